@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.18)
+project(weir VERSION 0.1.0 LANGUAGES C)
+
+option(WEIR_WERROR "Treat warnings as errors" OFF)
+option(WEIR_COVERAGE "Count the lines that tests run" OFF)
+option(WEIR_TESTS "Build the tests" ON)
+set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(GNUInstallDirs)
+include(cmake/compiler.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(VERBS REQUIRED IMPORTED_TARGET libibverbs)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.66)
+pkg_check_modules(JSON REQUIRED IMPORTED_TARGET json-c)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+
+# Three floors, each standing on the one before.
+add_subdirectory(src)
+add_subdirectory(sim)
+add_subdirectory(tools)
+
+if(WEIR_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

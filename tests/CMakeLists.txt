@@ -1,0 +1,38 @@
+# A file is a test: AREA/test_*.c is a GLib test program, and AREA/*.bats drives the weir command.
+# Tests under softroce/ need a Soft-RoCE device, and run under `weir softroce`.
+set(test_environment
+    "PATH=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}:$ENV{PATH}" "WEIRTEST_SOURCE=${PROJECT_SOURCE_DIR}")
+
+function(weir_add_test name)
+  if(name MATCHES "^softroce/")
+    add_test(NAME ${name} COMMAND weir softroce --timeout 600s --mount ${PROJECT_BINARY_DIR} --
+                                  ${ARGN})
+  else()
+    add_test(NAME ${name} COMMAND ${ARGN})
+  endif()
+  string(REGEX REPLACE "/.*" "" area ${name})
+  set_tests_properties(${name} PROPERTIES LABELS ${area} TIMEOUT 660
+                                          ENVIRONMENT "${test_environment}")
+endfunction()
+
+file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+file(GLOB helpers CONFIGURE_DEPENDS support/*.c)
+if(helpers)
+  add_library(weir-test-support STATIC ${helpers})
+  target_include_directories(weir-test-support PUBLIC .)
+  target_link_libraries(weir-test-support PUBLIC weir-tools)
+endif()
+
+foreach(program IN LISTS programs)
+  string(REGEX REPLACE "test_(.*)\\.c$" "\\1" name ${program})
+  string(REPLACE "/" "-" target test-${name})
+  add_executable(${target} ${program})
+  target_link_libraries(${target} PRIVATE $<TARGET_NAME_IF_EXISTS:weir-test-support> weir-tools)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  weir_add_test(${name} $<TARGET_FILE:${target}>)
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.bats)
+foreach(script IN LISTS scripts)
+  weir_add_test(${script} bats --print-output-on-failure ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+endforeach()

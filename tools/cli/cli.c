@@ -1,0 +1,54 @@
+#include "cli/cli.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* GLib leaves the separator in place when something after it looks like an option. */
+static void drop_separator(int *argc, char **argv)
+{
+    for (int i = 1; i < *argc; i++) {
+        if (strcmp(argv[i], "--") == 0) {
+            memmove(&argv[i], &argv[i + 1], (size_t)(*argc - i - 1) * sizeof *argv);
+            argv[--*argc] = NULL;
+            return;
+        }
+    }
+}
+
+bool weir_cli_parse(const struct weir_usage *usage, int *argc, char ***argv)
+{
+    g_autoptr(GOptionContext) parser = g_option_context_new(usage->operands);
+    g_autoptr(GError) error = NULL;
+    g_option_context_set_summary(parser, usage->summary);
+    if (usage->options)
+        g_option_context_add_main_entries(parser, usage->options, NULL);
+    if (!g_option_context_parse(parser, argc, argv, &error)) {
+        weir_cli_misuse("%s", error->message);
+        return false;
+    }
+    drop_separator(argc, *argv);
+    int operands = *argc - 1;
+    if (operands < usage->fewest)
+        weir_cli_misuse("expected %s", usage->operands);
+    else if (usage->most >= 0 && operands > usage->most)
+        weir_cli_misuse("did not expect '%s'", (*argv)[usage->most + 1]);
+    else
+        return true;
+    return false;
+}
+
+int weir_cli_fail(const struct weir_error *error)
+{
+    fprintf(stderr, "%s: %s\n", g_get_prgname(), error->message);
+    return error->status == WEIR_ERR_INVALID ? WEIR_EXIT_USAGE : WEIR_EXIT_MACHINE;
+}
+
+int weir_cli_misuse(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "%s: %s\nTry '%s --help'.\n", g_get_prgname(), message, g_get_prgname());
+    return WEIR_EXIT_USAGE;
+}

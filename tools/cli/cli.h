@@ -1,0 +1,32 @@
+/* What the subcommands share: exit statuses, option parsing and error reporting. */
+#ifndef WEIR_CLI_CLI_H
+#define WEIR_CLI_CLI_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+enum weir_exit {
+    WEIR_EXIT_OK,
+    WEIR_EXIT_FINDING,
+    WEIR_EXIT_USAGE,
+    WEIR_EXIT_MACHINE,
+};
+
+struct weir_usage {
+    const char *operands; /* As --help shows them, such as "TRACE". */
+    const char *summary;
+    int fewest, most; /* How many operands; `most` is -1 for any number. */
+    const GOptionEntry *options;
+};
+
+/* Takes the options and the first "--" out of argv, leaving the operands from argv[1]. Prints the
+ * reason and returns false on bad usage. */
+bool weir_cli_parse(const struct weir_usage *usage, int *argc, char ***argv);
+
+/* Both print to standard error and return the exit status that fits. */
+int weir_cli_fail(const struct weir_error *error);
+WEIR_PRINTF(1) int weir_cli_misuse(const char *format, ...);
+
+#endif

@@ -1,0 +1,6 @@
+/* The subcommands, one file each. argv[0] is the subcommand's name; the result is the exit status.
+ */
+#ifndef WEIR_CLI_COMMANDS_H
+#define WEIR_CLI_COMMANDS_H
+
+#endif

@@ -1,0 +1,64 @@
+/* The weir command: finds the subcommand and hands over. */
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "cli/commands.h"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {NULL},
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: weir COMMAND [OPTION...]\n\n"
+          "An RDMA message transport that shows its work.\n\n",
+          out);
+    for (const struct command *command = commands; command->name; command++)
+        fprintf(out, "  %-10s%s\n", command->name, command->summary);
+    fputs("\n'weir COMMAND --help' lists a command's options.\n"
+          "Exit status: 0 as expected, 1 a finding, 2 bad usage or input, 3 this machine cannot.\n",
+          out);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    struct weir_nearest nearest = {argv[0]};
+    for (const struct command *command = commands; command->name; command++) {
+        if (strcmp(command->name, argv[0]) == 0) {
+            g_autofree char *name = g_strconcat("weir ", command->name, NULL);
+            g_set_prgname(name);
+            return command->run(argc, argv);
+        }
+        weir_nearest_offer(&nearest, command->name);
+    }
+    g_set_prgname("weir");
+    return weir_cli_misuse("no command '%s'; did you mean '%s'?", argv[0], nearest.best);
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, ""); /* Only the character set: numbers must print alike everywhere. */
+    if (argc < 2) {
+        print_usage(stderr);
+        return WEIR_EXIT_USAGE;
+    }
+    int status = WEIR_EXIT_OK;
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0)
+        print_usage(stdout);
+    else if (strcmp(argv[1], "--version") == 0)
+        puts("weir " WEIR_VERSION);
+    else
+        status = dispatch(argc - 1, argv + 1);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("weir: cannot write the output");
+        return WEIR_EXIT_MACHINE;
+    }
+    return status;
+}
