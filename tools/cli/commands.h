@@ -3,4 +3,6 @@
 #ifndef WEIR_CLI_COMMANDS_H
 #define WEIR_CLI_COMMANDS_H
 
+int weir_command_softroce(int argc, char **argv);
+
 #endif

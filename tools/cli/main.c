@@ -11,6 +11,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"softroce", weir_command_softroce, "Run a command where a Soft-RoCE device exists"},
     {NULL},
 };
 
