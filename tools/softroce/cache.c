@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "softroce/image.h"
 #include "softroce/kernel.h"
 #include "softroce/program.h"
 
@@ -101,7 +102,7 @@ static enum weir_status boil_down(const char *tree, const char *folder, struct w
     if (status == WEIR_OK)
         status = keep(folder, "modules", kernel.modules->data, kernel.modules->len, error);
     if (status == WEIR_OK) {
-        g_autoptr(GBytes) image = weir_program_read(WEIR_ARGV("cat", kernel.image), NULL, error);
+        g_autoptr(GBytes) image = weir_image_read(kernel.image, error);
         status = image ? keep(folder, "image", g_bytes_get_data(image, NULL),
                               g_bytes_get_size(image), error)
                        : error->status;

@@ -86,7 +86,7 @@ bytes_carried() { sed -n 's/ bytes.*//p' "/$1.count"; }
 
 obey_signal() {
   read -r signal <&3
-  kill "-$signal" -1
+  kill "-$signal" -1 || true # The command may not exist yet.
   sleep "$GRACE_SECONDS"
   kill -KILL -1
 }
@@ -115,7 +115,11 @@ boot() {
   mount -t sysfs sysfs /sys
   mount -t devtmpfs devtmpfs /dev
   for module in /*.ko; do
-    [ ! -e "$module" ] || insmod "$module"
+    case $module in
+    '/*.ko') ;; # Everything is built in.
+    *-dummy.ko) insmod "$module" numdummies=0 ;;
+    *) insmod "$module" ;;
+    esac
   done
   mount_files
   add_network
