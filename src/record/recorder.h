@@ -1,0 +1,63 @@
+/* A recorder is one rank's pen: it stamps each record with the time, the rank and the next number,
+ * and passes it to the trace file and to whoever is listening. */
+#ifndef WEIR_RECORD_RECORDER_H
+#define WEIR_RECORD_RECORDER_H
+
+#include "base/error.h"
+#include "record/writer.h"
+
+/* Sees each record as it is made. The simulator audits this way, and replay compares. */
+typedef void weir_tap(void *user, const struct weir_record *record, const void *extra);
+
+struct weir_recorder {
+    uint32_t rank;
+    uint64_t now;               /* Whoever reads the clock sets this. */
+    uint64_t seq;               /* Of the last record. */
+    struct weir_writer *writer; /* NULL with trace=off. */
+    struct weir_polled *polled;
+    weir_tap *tap;
+    void *tap_user;
+    weir_note_handler *on_note;
+    void *note_user;
+    bool failed; /* A failure or an imbalance was recorded, so the trace is worth keeping. */
+};
+
+/* Where a flight trace keeps the latest record about one thing. Zero until first needed. */
+struct weir_keep {
+    struct weir_record *slot;
+};
+
+void weir_recorder_init(struct weir_recorder *recorder, const struct weir_settings *settings,
+                        struct weir_writer *writer, uint32_t rank);
+
+/* `keep` may be NULL. Extra bytes beyond WEIR_EXTRA_BYTES are dropped. */
+void weir_record_write(struct weir_recorder *recorder, struct weir_record *record,
+                       const void *extra, size_t extra_length, struct weir_keep *keep);
+
+static inline void weir_record(struct weir_recorder *recorder, struct weir_record *record)
+{
+    weir_record_write(recorder, record, NULL, 0, NULL);
+}
+
+static inline void weir_record_kept(struct weir_recorder *recorder, struct weir_record *record,
+                                    struct weir_keep *keep)
+{
+    weir_record_write(recorder, record, NULL, 0, keep);
+}
+
+static inline bool weir_recorder_in_flight(const struct weir_recorder *recorder)
+{
+    return recorder->writer && recorder->writer->in_flight;
+}
+
+/* All that an empty poll leaves behind. */
+static inline void weir_record_empty_poll(struct weir_recorder *recorder)
+{
+    if (recorder->polled)
+        *recorder->polled = (struct weir_polled){recorder->now, recorder->seq};
+}
+
+WEIR_PRINTF(2) void weir_note(struct weir_recorder *recorder, const char *format, ...);
+WEIR_PRINTF(2) void weir_warn(struct weir_recorder *recorder, const char *format, ...);
+
+#endif
