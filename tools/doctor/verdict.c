@@ -1,0 +1,90 @@
+#include "doctor/verdict.h"
+
+#include <inttypes.h>
+#include <stdbool.h>
+
+#include "base/units.h"
+
+WEIR_DEFINE_WORDS(weir_verdict_words, "verdict", WEIR_VERDICTS);
+WEIR_DEFINE_WORDS(weir_cause_words, "cause", WEIR_CAUSES);
+
+static void clear_evidence(void *evidence)
+{
+    g_free(((struct weir_evidence *)evidence)->says);
+}
+
+struct weir_verdict *weir_verdict_new(enum weir_verdict_kind kind, enum weir_cause cause)
+{
+    struct weir_verdict *verdict = g_new(struct weir_verdict, 1);
+    *verdict = (struct weir_verdict){kind, cause, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                                     g_string_new(NULL),
+                                     g_array_new(FALSE, FALSE, sizeof(struct weir_evidence))};
+    g_array_set_clear_func(verdict->evidence, clear_evidence);
+    return verdict;
+}
+
+void weir_verdict_free(struct weir_verdict *verdict)
+{
+    if (!verdict)
+        return;
+    g_array_unref(verdict->ranks);
+    g_string_free(verdict->summary, TRUE);
+    g_array_unref(verdict->evidence);
+    g_free(verdict);
+}
+
+static void print_next_step(const char *trace_path, FILE *out)
+{
+    g_autofree char *quoted = g_shell_quote(trace_path);
+    bool plain = g_regex_match_simple("^[\\w./+-]+$", trace_path, 0, 0);
+    fprintf(out, "Next: weir draw sequence %s -o sequence.svg\n", plain ? trace_path : quoted);
+}
+
+void weir_verdict_print(const struct weir_verdict *verdict, const char *trace_path, FILE *out)
+{
+    fputs(weir_words_name(&weir_verdict_words, verdict->kind), out);
+    if (verdict->cause != WEIR_CAUSE_NONE)
+        fprintf(out, ": %s", weir_words_name(&weir_cause_words, verdict->cause));
+    fprintf(out, "\n%s\n", verdict->summary->str);
+    for (guint i = 0; i < verdict->evidence->len; i++) {
+        const struct weir_evidence *item =
+            &g_array_index(verdict->evidence, struct weir_evidence, i);
+        fprintf(out, "  %s [rank %u #%" PRIu64 ", %s]\n", item->says, item->rank, item->seq,
+                weir_time_text(item->t).text);
+    }
+    if (trace_path && verdict->kind != WEIR_VERDICT_OK && verdict->kind != WEIR_VERDICT_RUNNING)
+        print_next_step(trace_path, out);
+}
+
+static json_object *evidence_json(const struct weir_evidence *item)
+{
+    json_object *object = json_object_new_object();
+    json_object_object_add(object, "rank", json_object_new_int64(item->rank));
+    json_object_object_add(object, "seq", json_object_new_uint64(item->seq));
+    json_object_object_add(object, "t", json_object_new_uint64(item->t));
+    json_object_object_add(object, "says", json_object_new_string(item->says));
+    return object;
+}
+
+json_object *weir_verdict_json(const struct weir_verdict *verdict)
+{
+    json_object *ranks = json_object_new_array(), *evidence = json_object_new_array();
+    for (guint i = 0; i < verdict->ranks->len; i++)
+        json_object_array_add(ranks,
+                              json_object_new_int64(g_array_index(verdict->ranks, uint32_t, i)));
+    for (guint i = 0; i < verdict->evidence->len; i++)
+        json_object_array_add(
+            evidence, evidence_json(&g_array_index(verdict->evidence, struct weir_evidence, i)));
+
+    const char *cause = weir_words_name(&weir_cause_words, verdict->cause);
+    json_object *object = json_object_new_object();
+    json_object_object_add(
+        object, "verdict",
+        json_object_new_string(weir_words_name(&weir_verdict_words, verdict->kind)));
+    json_object_object_add(
+        object, "cause", verdict->cause == WEIR_CAUSE_NONE ? NULL : json_object_new_string(cause));
+    json_object_object_add(object, "ranks", ranks);
+    json_object_object_add(object, "summary", json_object_new_string(verdict->summary->str));
+    json_object_object_add(object, "evidence", evidence);
+    return object;
+}
