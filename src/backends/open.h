@@ -2,20 +2,11 @@
 #ifndef WEIR_BACKENDS_OPEN_H
 #define WEIR_BACKENDS_OPEN_H
 
+#include "backends/job/job.h"
 #include "seam/world.h"
 
-/* Who this process is. Ranks on one host find one another through a private folder. */
-struct weir_job {
-    uint32_t rank, ranks;
-    const char *folder;
-    const char *scenario, *about; /* For the trace. May be NULL. */
-};
-
-/* Makes the folder for a new local job, with its random key. Removing it also frees the string. */
-enum weir_status weir_job_folder_make(char **folder, struct weir_error *error);
-void weir_job_folder_remove(char *folder);
-
-/* The settings are resolved. `world->release` closes everything again. */
+/* The settings are resolved. `world->release` closes everything again, but does not leave the job,
+ * which must last until then. Under PMIx every rank must make this call, and waits for the rest. */
 enum weir_status weir_world_open(const struct weir_settings *settings, const struct weir_job *job,
                                  struct weir_world *world, struct weir_error *error);
 
