@@ -56,11 +56,14 @@ bool weir_model_wants_to_transmit(const struct weir_model_device *device)
     return device->ready.count > 0;
 }
 
+/* A request gives way only once, or a peer that kept reading could silence this QP. */
 static bool take_turn(struct weir_model_qp *qp, struct weir_model_packet *packet)
 {
     bool replies = weir_model_reply_ready(qp);
-    if (replies && weir_model_request_ready(qp))
-        replies = weir_model_choose(qp->device, WEIR_MODEL_CHOOSE_TURN, 2) == 0;
+    bool contested = replies && weir_model_request_ready(qp);
+    if (contested)
+        replies = !qp->passed_over && weir_model_choose(qp->device, WEIR_MODEL_CHOOSE_TURN, 2) == 0;
+    qp->passed_over = contested && replies;
     if (!replies)
         return weir_model_request_build(qp, packet);
     weir_model_reply_build(qp, packet);

@@ -158,6 +158,7 @@ struct weir_model_qp {
     struct ibv_qp_attr attr;
     uint32_t number;
     struct weir_link ready_link;
+    bool passed_over;     /* A request waited while its last packet, a reply, went. */
     uint32_t timer_place; /* In the heap, counting from 1; 0 while the timer is off. */
     uint64_t deadline_ns;
     bool completion_lost;

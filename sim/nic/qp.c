@@ -227,8 +227,10 @@ void weir_model_qp_schedule(struct weir_model_qp *qp)
 
 void weir_model_qp_update(struct weir_model_qp *qp)
 {
-    if (qp->completion_lost)
+    if (qp->completion_lost && qp->attr.qp_state != IBV_QPS_ERR) {
         weir_model_qp_fail(qp, "a completion was lost because its CQ has overrun");
+        return;
+    }
     if (qp->attr.sq_draining && qp->requester.unacked_psn == qp->requester.fresh_psn &&
         !weir_model_request_ready(qp)) {
         qp->attr.sq_draining = 0;

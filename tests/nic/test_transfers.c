@@ -168,7 +168,7 @@ static void test_qps_take_turns_and_timers_fire_in_order(void)
         g_assert_true(rig_pull(rig, &rig->a));
         g_assert_cmphex(rig->packet.src_qp, ==, numbers[i % QPS]);
     }
-    for (uint8_t timeout = 1; timeout <= QPS; timeout++) {
+    for (uint64_t timeout = 1; timeout <= QPS; timeout++) {
         rig_wait(rig);
         g_assert_cmpuint(rig->now_ns, ==, 4096 << timeout);
         RIG_EXPECT(&rig->a, timeout, IBV_WC_RETRY_EXC_ERR);
@@ -189,6 +189,16 @@ static void test_a_request_may_pass_an_acknowledgement(void)
         g_assert_cmpint(rig->packet.opcode, ==,
                         answer ? WEIR_MODEL_WRITE_ONLY : WEIR_MODEL_ACKNOWLEDGE);
     }
+}
+
+static void test_a_long_read_does_not_silence_the_responder(void)
+{
+    g_autoptr(Rig) rig = rig_ready();
+    struct ibv_send_wr write = {.opcode = IBV_WR_RDMA_WRITE};
+    RIG_POST(rig, IBV_WR_RDMA_READ, 1, 3 * RIG_MTU);
+    g_assert_cmpint(weir_model_post_send(rig->b.qp, &write, NULL, NULL), ==, 0);
+    rig_run(rig);
+    RIG_EXPECT_WORDS(rig->wire->str, "READ_RESPONSE_FIRST WRITE_ONLY READ_RESPONSE_MIDDLE");
 }
 
 static void test_packet_sizes(void)
@@ -221,6 +231,8 @@ int main(int argc, char **argv)
                     test_qps_take_turns_and_timers_fire_in_order);
     g_test_add_func("/transfers/a-request-may-pass-an-acknowledgement",
                     test_a_request_may_pass_an_acknowledgement);
+    g_test_add_func("/transfers/a-long-read-does-not-silence-the-responder",
+                    test_a_long_read_does_not_silence_the_responder);
     g_test_add_func("/transfers/packet-sizes", test_packet_sizes);
     return g_test_run();
 }
