@@ -72,10 +72,11 @@ static void add_identity(GString *script)
     g_string_append_printf(script, " --reuid=%u --regid=%u --groups=%u", geteuid(), getegid(),
                            getegid());
     int count = getgroups(0, NULL);
-    g_autofree gid_t *groups = g_new(gid_t, (gsize)count + 1);
+    gid_t *groups = g_new(gid_t, (gsize)count + 1);
     count = getgroups(count, groups);
     for (int i = 0; i < count; i++)
         g_string_append_printf(script, ",%u", groups[i]);
+    g_free(groups);
     g_string_append(script, " --inh-caps=+net_admin --ambient-caps=+net_admin --");
 }
 
