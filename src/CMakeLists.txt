@@ -1,5 +1,17 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 
+# Only libfabric's headers are needed: the library itself is loaded on first use.
+option(WEIR_OFI "Build the libfabric back end, if libfabric is installed" ON)
+if(WEIR_OFI)
+  pkg_check_modules(OFI libfabric>=1.17)
+endif()
+if(WEIR_OFI AND OFI_FOUND)
+  list(FILTER sources EXCLUDE REGEX "/backends/ofi/absent\\.c$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/backends/ofi/[a-z_]*\\.c$")
+  list(APPEND sources backends/ofi/absent.c)
+endif()
+
 # The floors above use the library's internals, so they link this archive.
 add_library(weir-core STATIC ${sources})
 target_include_directories(weir-core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
@@ -12,4 +24,10 @@ endif()
 if(WEIR_PMIX AND PMIX_FOUND)
   target_compile_definitions(weir-core PUBLIC WEIR_HAVE_PMIX)
   target_link_libraries(weir-core PRIVATE PkgConfig::PMIX)
+endif()
+
+if(WEIR_OFI AND OFI_FOUND)
+  target_compile_definitions(weir-core PUBLIC WEIR_HAVE_OFI)
+  target_include_directories(weir-core SYSTEM PUBLIC ${OFI_INCLUDE_DIRS})
+  target_link_libraries(weir-core PRIVATE ${CMAKE_DL_LIBS})
 endif()

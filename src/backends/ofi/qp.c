@@ -1,0 +1,152 @@
+/* A QP's life, and the two ways in which it can end.
+ *
+ * A failure flushes its work and raises QP_ERROR, as on a real device. A hang-up does neither. TCP
+ * announces a peer's close at once, where a reliable connection says nothing until a send goes
+ * unanswered; and the transport relies on that silence, for one end always closes first. So a QP
+ * whose stream has ended keeps its receives, and fails only if it is left holding a send. */
+#include "backends/ofi/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+static bool make_place(struct weir_ofi *device, uint32_t number)
+{
+    if (number >= device->place_count) {
+        size_t count = WEIR_MIN(2 * (size_t)number + 2, (size_t)UINT32_MAX);
+        struct weir_ofi_place **places = realloc(device->places, count * sizeof(void *));
+        if (!places)
+            return false;
+        memset(places + device->place_count, 0, (count - device->place_count) * sizeof(void *));
+        device->places = places;
+        device->place_count = count;
+    }
+    if (!device->places[number])
+        device->places[number] = calloc(1, sizeof(struct weir_ofi_place));
+    return device->places[number];
+}
+
+static bool make_queue(struct weir_ofi_queue *queue, uint32_t size)
+{
+    *queue = (struct weir_ofi_queue){calloc(size, sizeof *queue->ops), size};
+    return queue->ops;
+}
+
+static void free_qp(struct weir_ofi_qp *qp)
+{
+    free(qp->sends.ops);
+    free(qp->receives.ops);
+    free(qp->inline_bytes);
+    free(qp->landing_bytes);
+    free(qp);
+}
+
+static struct weir_ofi_qp *new_qp(struct weir_ofi *device, const struct weir_qp_plan *plan)
+{
+    struct weir_ofi_qp *qp = malloc(sizeof *qp);
+    if (!qp)
+        return NULL;
+    *qp = (struct weir_ofi_qp){.device = device, .plan = *plan, .ticket.qp = plan->qp};
+    if (make_queue(&qp->sends, plan->send_slots) &&
+        make_queue(&qp->receives, plan->receives ? plan->receives : WEIR_OFI_LANDINGS) &&
+        (qp->inline_bytes = malloc((size_t)plan->send_slots * device->nic.caps.max_inline + 1)) &&
+        getrandom(qp->ticket.token, sizeof qp->ticket.token, 0) > 0)
+        return qp;
+    free_qp(qp);
+    return NULL;
+}
+
+enum weir_status weir_ofi_qp_prepare(struct weir_nic *nic, const struct weir_qp_plan *plan,
+                                     struct weir_qp_address *address, struct weir_error *error)
+{
+    struct weir_ofi *device = weir_ofi_of(nic);
+    if (weir_ofi_qp_find(device, plan->qp) || plan->port || !plan->send_slots ||
+        WEIR_MAX(plan->send_slots, plan->receives) > nic->caps.max_queue ||
+        (!plan->receives && !device->lanes[plan->lane].shared.size))
+        return WEIR_FAIL(error, WEIR_ERR_INVALID,
+                         "QP %u is in use, or wants a port or queue that the device lacks",
+                         plan->qp);
+    struct weir_ofi_qp *qp = make_place(device, plan->qp) ? new_qp(device, plan) : NULL;
+    if (!qp)
+        return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "no memory for a QP");
+    device->places[plan->qp]->qp = qp;
+    qp->life = &device->places[plan->qp]->life;
+    weir_qp_life_begin(qp->life, device->recorder, plan);
+    weir_ofi_address_write(qp, address);
+    return WEIR_OK;
+}
+
+/* Called before each way out of connecting: ready, failed and closed. */
+static void end_connecting(struct weir_ofi_qp *qp)
+{
+    if (qp->life->state.is == WEIR_QP_RTR && !qp->trouble)
+        qp->device->connecting--;
+}
+
+void weir_ofi_qp_connected(struct weir_ofi_qp *qp)
+{
+    if (qp->trouble)
+        return;
+    end_connecting(qp);
+    qp->ready = true;
+    weir_qp_life_step(qp->life, WEIR_QP_ON_ENABLE);
+    weir_ofi_enlist(&qp->device->news, &qp->news_link);
+    weir_ofi_qp_stir(qp);
+}
+
+/* Only takes note, because it is called while the provider's CQ is being read. */
+void weir_ofi_qp_fail(struct weir_ofi_qp *qp, enum weir_status status, uint32_t detail)
+{
+    if (qp->trouble)
+        return;
+    end_connecting(qp);
+    qp->trouble = status;
+    qp->detail = detail;
+    weir_qp_life_step(qp->life, WEIR_QP_ON_ERROR);
+    weir_ofi_enlist(&qp->device->news, &qp->news_link);
+    weir_ofi_qp_stir(qp);
+}
+
+void weir_ofi_qp_hang_up(struct weir_ofi_qp *qp, uint32_t detail)
+{
+    if (!qp->ready)
+        weir_ofi_qp_fail(qp, WEIR_ERR_UNREACHABLE, detail);
+    if (qp->trouble || qp->hung_up)
+        return;
+    qp->hung_up = true;
+    qp->detail = detail;
+    weir_list_append(&qp->device->hung, &qp->hung_link);
+}
+
+void weir_ofi_qp_stop(struct weir_ofi_qp *qp)
+{
+    if (!qp->endpoint)
+        return;
+    WEIR_OFI_CLOSE(qp->endpoint);
+    qp->endpoint = NULL;
+    weir_ofi_collect(qp->device, qp->plan.lane);
+}
+
+static void delist(struct weir_list *list, struct weir_link *link)
+{
+    if (weir_list_holds(list, link))
+        weir_list_remove(list, link);
+}
+
+void weir_ofi_qp_close(struct weir_nic *nic, uint32_t number)
+{
+    struct weir_ofi *device = weir_ofi_of(nic);
+    struct weir_ofi_qp *qp = weir_ofi_qp_find(device, number);
+    if (!qp)
+        return;
+    end_connecting(qp);
+    if (!qp->trouble)
+        qp->trouble = WEIR_ERR_FLUSHED; /* What the provider now cancels is no news. */
+    weir_ofi_qp_stop(qp);
+    delist(&device->lanes[qp->plan.lane].busy, &qp->busy_link);
+    delist(&device->news, &qp->news_link);
+    delist(&device->hung, &qp->hung_link);
+    weir_qp_life_step(qp->life, WEIR_QP_ON_CLOSE);
+    device->places[number]->qp = NULL;
+    free_qp(qp);
+}
