@@ -5,7 +5,7 @@
 
 static void mark(struct weir_ofi_op *op, enum weir_status status, size_t length, uint32_t detail)
 {
-    op->done = true;
+    op->returned = op->done = true;
     op->status = status;
     op->length = length;
     op->detail = detail;
@@ -19,6 +19,7 @@ static void mark_error(const struct fi_cq_err_entry *entry)
     if (!op) /* The provider was serving the peer's read or write. */
         return;
     if (entry->err != FI_ETRUNC && entry->err != FI_EACCES) {
+        op->returned = true;
         weir_ofi_qp_hang_up(op->qp, entry->err);
         return;
     }

@@ -14,8 +14,8 @@
 
 static const struct weir_ofi_provider providers[] = {
     {"tcp", .waits = true, .window = UINT32_MAX},
-    /* All its endpoints share 128 sends, and a peer that is not polling must not hold them all. */
-    {"sockets", .atomics = true, .lazy = true, .window = 8},
+    /* The window is small so that a peer that is not polling cannot hold every send. */
+    {"sockets", .atomics = true, .lazy = true, .window = 8, .shared_sends = 128},
 };
 
 enum weir_status weir_ofi_fail(struct weir_ofi *device, int code, const char *doing,

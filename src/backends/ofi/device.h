@@ -27,12 +27,15 @@ struct weir_ofi_provider {
     bool waits;      /* Its descriptors wake a sleeper even under manual progress. */
     bool lazy;       /* A post moves nothing until a CQ is read. */
     uint32_t window; /* Sends of one QP that it is given at once. */
+    /* If not 0, all endpoints share this many sends, and closing one loses those it had begun. */
+    uint32_t shared_sends;
 };
 
 struct weir_ofi_op {
     struct weir_ofi_qp *qp;
     struct weir_work work; /* A receive uses `id` and `local`. */
-    bool done;
+    bool returned;         /* The provider no longer has it... */
+    bool done;             /* ...and did not merely drop it when the stream ended. */
     enum weir_status status;
     uint32_t length, detail;
 };
@@ -125,7 +128,7 @@ struct weir_ofi {
     struct weir_list news; /* QPs with an event to tell. */
     struct weir_list hung; /* QPs whose stream has ended. */
     uint64_t patience_ns, next_look_at;
-    uint32_t connecting, unrationed_looks;
+    uint32_t connecting, unrationed_looks, lost_sends;
     int epoll_fd, bell_fd;
     bool armed;
     bool refusal_told;

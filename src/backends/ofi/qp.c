@@ -66,6 +66,12 @@ enum weir_status weir_ofi_qp_prepare(struct weir_nic *nic, const struct weir_qp_
         return WEIR_FAIL(error, WEIR_ERR_INVALID,
                          "QP %u is in use, or wants a port or queue that the device lacks",
                          plan->qp);
+    if (device->lost_sends && device->lost_sends >= device->provider->shared_sends / 2)
+        return WEIR_FAIL(error, WEIR_ERR_DEVICE,
+                         "libfabric's %s provider has lost %u of its %u sends to connections that "
+                         "were cut short, and would soon hang; use provider=tcp",
+                         device->provider->name, device->lost_sends,
+                         device->provider->shared_sends);
     struct weir_ofi_qp *qp = make_place(device, plan->qp) ? new_qp(device, plan) : NULL;
     if (!qp)
         return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "no memory for a QP");
@@ -118,10 +124,19 @@ void weir_ofi_qp_hang_up(struct weir_ofi_qp *qp, uint32_t detail)
     weir_list_append(&qp->device->hung, &qp->hung_link);
 }
 
+static void count_lost_sends(struct weir_ofi_qp *qp)
+{
+    weir_ofi_collect(qp->device, qp->plan.lane); /* Some may be answered already. */
+    for (uint64_t count = qp->sends.retired; count < qp->sends.issued; count++)
+        qp->device->lost_sends += !weir_ofi_queue_at(&qp->sends, count)->returned;
+}
+
 void weir_ofi_qp_stop(struct weir_ofi_qp *qp)
 {
     if (!qp->endpoint)
         return;
+    if (qp->device->provider->shared_sends)
+        count_lost_sends(qp);
     WEIR_OFI_CLOSE(qp->endpoint);
     qp->endpoint = NULL;
     weir_ofi_collect(qp->device, qp->plan.lane);
