@@ -123,7 +123,7 @@ static enum weir_status make_room(struct cache *cache, uint64_t bytes, struct we
     uint64_t in_use = cache->pinned.value - cache->idle_bytes;
     if (bytes > cache->limit - in_use)
         return WEIR_FAIL(error, WEIR_ERR_LOCKED_MEMORY,
-                         "cannot pin %s more: %s is pinned and in use, and %s is %s; %s",
+                         "cannot pin %s more: %s is in use, and %s is %s; %s",
                          weir_size_text(bytes).text, weir_size_text(in_use).text,
                          cache->limit_given ? "pin_limit" : "the locked-memory limit",
                          weir_size_text(cache->limit).text,

@@ -16,7 +16,7 @@ struct call {
 };
 
 /* All but the family and the port. */
-static void *host_of(union weir_ofi_socket *at, size_t *length)
+static void *host_of(union weir_socket_address *at, size_t *length)
 {
     bool v4 = at->any.sa_family == AF_INET;
     *length = v4 ? sizeof at->v4.sin_addr : sizeof at->v6.sin6_addr;
@@ -29,7 +29,7 @@ _Static_assert(NAME_BYTES + 4 + sizeof(struct weir_ofi_ticket) + sizeof(struct i
 
 void weir_ofi_address_write(const struct weir_ofi_qp *qp, struct weir_qp_address *address)
 {
-    union weir_ofi_socket listener = qp->device->listening_at;
+    union weir_socket_address listener = qp->device->listening_at;
     size_t length;
     const void *host = host_of(&listener, &length);
     *address = (struct weir_qp_address){0};
@@ -42,7 +42,7 @@ void weir_ofi_address_write(const struct weir_ofi_qp *qp, struct weir_qp_address
 }
 
 static enum weir_status read_address(struct weir_ofi_qp *qp, const struct weir_qp_address *address,
-                                     union weir_ofi_socket *peer, struct weir_error *error)
+                                     union weir_socket_address *peer, struct weir_error *error)
 {
     const char *provider = qp->device->provider->name;
     const uint8_t *at = address->bytes + NAME_BYTES;
@@ -74,7 +74,7 @@ static int open_endpoint(struct weir_ofi_qp *qp, struct fi_info *info)
     return 0;
 }
 
-static void call(struct weir_ofi_qp *qp, const union weir_ofi_socket *peer)
+static void call(struct weir_ofi_qp *qp, const union weir_socket_address *peer)
 {
     struct call tickets = {qp->peer_ticket, qp->ticket};
     int code = open_endpoint(qp, qp->device->info);
@@ -90,7 +90,7 @@ enum weir_status weir_ofi_qp_connect(struct weir_nic *nic, uint32_t number,
     struct weir_ofi_qp *qp = weir_ofi_qp_find(weir_ofi_of(nic), number);
     if (!qp || qp->life->state.is != WEIR_QP_INIT)
         return WEIR_FAIL(error, WEIR_ERR_INVALID, "QP %u is not waiting to connect", number);
-    union weir_ofi_socket peer;
+    union weir_socket_address peer;
     enum weir_status status = read_address(qp, remote, &peer, error);
     if (status)
         return status;

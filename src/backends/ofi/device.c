@@ -37,7 +37,7 @@ static int find_info(struct weir_ofi *device)
     hints->caps = FI_MSG | FI_RMA | (device->provider->atomics ? FI_ATOMIC : 0);
     hints->addr_format = v4 ? FI_SOCKADDR_IN : FI_SOCKADDR_IN6;
     hints->src_addr = &device->listening_at;
-    hints->src_addrlen = v4 ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
+    hints->src_addrlen = weir_socket_address_length(&device->listening_at.any);
     hints->ep_attr->type = FI_EP_MSG;
     /* Sends follow sends and writes, and reads and writes follow writes. */
     hints->tx_attr->msg_order = hints->rx_attr->msg_order =
@@ -77,7 +77,7 @@ static int start_listening(struct weir_ofi *device)
 
 static enum weir_status start(struct weir_ofi *device, struct weir_error *error)
 {
-    const union weir_ofi_socket *at = &device->listening_at;
+    const union weir_socket_address *at = &device->listening_at;
     char host[INET6_ADDRSTRLEN], doing[sizeof host + 16];
     inet_ntop(at->any.sa_family,
               at->any.sa_family == AF_INET ? (const void *)&at->v4.sin_addr : &at->v6.sin6_addr,
@@ -160,10 +160,10 @@ static const struct weir_ofi_provider *find_provider(const char *name)
     return NULL;
 }
 
-static union weir_ofi_socket at_any_port(const struct sockaddr *host)
+static union weir_socket_address at_any_port(const struct sockaddr *host)
 {
-    union weir_ofi_socket at = {.v6 = {0}};
-    memcpy(&at, host, host->sa_family == AF_INET ? sizeof at.v4 : sizeof at.v6);
+    union weir_socket_address at = {.v6 = {0}};
+    memcpy(&at, host, weir_socket_address_length(host));
     at.v4.sin_port = 0; /* Both families keep it at this offset. */
     return at;
 }

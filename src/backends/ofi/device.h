@@ -7,10 +7,11 @@
 #ifndef WEIR_BACKENDS_OFI_DEVICE_H
 #define WEIR_BACKENDS_OFI_DEVICE_H
 
-#include <netinet/in.h>
 #include <rdma/fi_endpoint.h>
 
 #include "backends/ofi/library.h"
+#include "backends/ration.h"
+#include "backends/tcp/host.h"
 #include "base/list.h"
 #include "seam/qp_machine.h"
 
@@ -99,12 +100,6 @@ struct weir_ofi_region {
     uint32_t next_free;
 };
 
-union weir_ofi_socket {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-};
-
 struct weir_ofi {
     struct weir_nic nic;
     struct weir_recorder *recorder;
@@ -115,7 +110,7 @@ struct weir_ofi {
     struct fid_domain *domain;
     struct fid_eq *eq;
     struct fid_pep *listener;
-    union weir_ofi_socket listening_at;
+    union weir_socket_address listening_at;
     struct weir_ofi_lane lanes[WEIR_LANES];
 
     struct weir_ofi_place **places; /* By QP number. */
@@ -125,10 +120,11 @@ struct weir_ofi {
     struct fid_mr *empty_region;
     uint8_t empty_byte;
 
-    struct weir_list news; /* QPs with an event to tell. */
-    struct weir_list hung; /* QPs whose stream has ended. */
-    uint64_t patience_ns, next_look_at;
-    uint32_t connecting, unrationed_looks, lost_sends;
+    struct weir_list news;    /* QPs with an event to tell. */
+    struct weir_list hung;    /* QPs whose stream has ended. */
+    struct weir_ration looks; /* At the event queue. */
+    uint64_t patience_ns;
+    uint32_t connecting, lost_sends;
     int epoll_fd, bell_fd;
     bool armed;
     bool refusal_told;

@@ -59,14 +59,13 @@ static void give_up_on_the_silent(struct weir_ofi *device, uint64_t now)
 
 static void look(struct weir_ofi *device, uint64_t now)
 {
-    if (!device->connecting && !device->unrationed_looks && now < device->next_look_at)
+    if (!device->connecting && !weir_ration_allows(&device->looks, now))
         return;
-    device->next_look_at = now + WEIR_MS;
     while (read_event(device))
         ;
     give_up_on_the_silent(device, now);
-    if (device->unrationed_looks && !device->news.count)
-        device->unrationed_looks--;
+    if (!device->news.count) /* The transport asks again after each event. */
+        weir_ration_spend(&device->looks, now, WEIR_MS);
 }
 
 static struct weir_nic_event tell(struct weir_ofi_qp *qp)
@@ -139,7 +138,7 @@ void weir_ofi_ring_bell(struct weir_ofi *device)
 int weir_ofi_arm(struct weir_nic *nic)
 {
     struct weir_ofi *device = weir_ofi_of(nic);
-    device->unrationed_looks = 2;
+    weir_ration_lift(&device->looks);
     if (!device->provider->waits)
         return -1;
     WEIR_LIST_EACH (qp, &device->hung, struct weir_ofi_qp, hung_link)
