@@ -5,7 +5,8 @@
  * Each kind has its opportunities: a packet, a post, a registration. One trigger says at which of
  * them it fires. `rate=P` lets the chooser decide; `nth=N` is the Nth, counted over all the ranks
  * concerned; `at=TIME` is each one from then on or, for a kind that strikes once, that moment. With
- * no trigger it is `at=0`. `rank=` and `until=` limit any of them. */
+ * no trigger it is `at=0`. `rank=` and `until=` limit any of them, and `at=` can say when a rate or
+ * a count begins. */
 #ifndef WEIR_FABRIC_FAULT_H
 #define WEIR_FABRIC_FAULT_H
 

@@ -1,0 +1,148 @@
+/* The host's side of the device model's hooks: its memory, its choices, and its news put into the
+ * words of the seam and the trace. */
+#include <string.h>
+
+#include "fabric/node.h"
+
+static void read_memory(WEIR_UNUSED void *host, void *cookie, uint64_t offset, void *bytes,
+                        uint32_t length)
+{
+    const struct weir_sim_region *region = cookie;
+    memcpy(bytes, region->base + offset, length);
+}
+
+/* A write makes no completion, and yet the rank may be waiting for it. */
+static void write_memory(void *host, void *cookie, uint64_t offset, const void *bytes,
+                         uint32_t length)
+{
+    struct weir_node *node = host;
+    const struct weir_sim_region *region = cookie;
+    memcpy(region->base + offset, bytes, length);
+    weir_fabric_moved(node->fabric);
+    if (region->use & (WEIR_REGION_REMOTE_WRITE | WEIR_REGION_REMOTE_ATOMIC))
+        weir_node_notify(node);
+}
+
+static uint32_t choose(void *host, enum weir_model_choice choice, uint32_t count)
+{
+    struct weir_node *node = host;
+    struct weir_chooser *chooser = node->fabric->plan.chooser;
+    if (choice == WEIR_MODEL_CHOOSE_TURN)
+        return weir_choose(chooser, WEIR_CHOOSE_QP_TURN, node->rank, count);
+    if (choice == WEIR_MODEL_CHOOSE_FLUSH)
+        return weir_choose(chooser, WEIR_CHOOSE_FLUSH_ORDER, node->rank, count);
+    /* Whether a write is out of order is the fault's choice; how, this one. */
+    if (!weir_injector_offer(&node->wrapper.injector, WEIR_FAULT_RELAXED_ORDERING, WEIR_NO_PEER))
+        return 0;
+    return 1 + weir_choose(chooser, WEIR_CHOOSE_PLACEMENT, node->rank, count - 1);
+}
+
+static void record_mishap(struct weir_node *node, const struct weir_model_note *note,
+                          enum weir_mishap what)
+{
+    const struct weir_sim_qp *qp = note->qp_cookie;
+    int32_t sender = note->packet ? note->packet->slid - 1 : WEIR_NO_PEER;
+    struct weir_record record = weir_record_of(WEIR_KIND_MISHAP, qp ? qp->plan.peer : sender);
+    record.mishap.what = what;
+    record.mishap.lane = qp ? qp->plan.lane : WEIR_NO_LANE;
+    record.mishap.opcode = note->packet ? note->packet->opcode : 0;
+    record.mishap.qp_number = note->qp_num;
+    record.mishap.psn = note->psn;
+    record.mishap.wait_ns = note->wait_ns;
+    weir_record(&node->recorder, &record);
+}
+
+/* A NAK is recorded once, by the rank that it holds up. */
+static void observe(void *host, const struct weir_model_note *note)
+{
+    static const struct {
+        enum weir_model_note_kind kind;
+        enum weir_mishap what;
+    } mishaps[] = {
+        {WEIR_MODEL_NOTE_DROPPED, WEIR_MISHAP_DROP},
+        {WEIR_MODEL_NOTE_RNR_RECEIVED, WEIR_MISHAP_RNR},
+        {WEIR_MODEL_NOTE_SEQUENCE_RECEIVED, WEIR_MISHAP_SEQUENCE},
+        {WEIR_MODEL_NOTE_TIMEOUT, WEIR_MISHAP_TIMEOUT},
+        {WEIR_MODEL_NOTE_RETRANSMIT, WEIR_MISHAP_RESEND},
+        {WEIR_MODEL_NOTE_DUPLICATE, WEIR_MISHAP_DUPLICATE},
+    };
+    struct weir_node *node = host;
+    struct weir_sim_qp *qp = note->qp_cookie;
+    if (note->kind == WEIR_MODEL_NOTE_STATE && note->to == IBV_QPS_ERR && note->why)
+        weir_qp_life_step(&qp->life, WEIR_QP_ON_ERROR);
+    if (note->kind == WEIR_MODEL_NOTE_DROPPED)
+        weir_link_lost_packet(node->fabric);
+    for (size_t i = 0; i < WEIR_LEN(mishaps); i++)
+        if (mishaps[i].kind == note->kind)
+            record_mishap(node, note, mishaps[i].what);
+}
+
+static void event(void *host, const struct weir_model_event *event)
+{
+    static const struct {
+        enum ibv_event_type type;
+        enum weir_nic_news news;
+        enum weir_status status;
+    } events[] = {
+        {IBV_EVENT_QP_FATAL, WEIR_NIC_QP_ERROR, WEIR_ERR_DEVICE},
+        {IBV_EVENT_QP_REQ_ERR, WEIR_NIC_QP_ERROR, WEIR_ERR_PROTOCOL},
+        {IBV_EVENT_QP_ACCESS_ERR, WEIR_NIC_QP_ERROR, WEIR_ERR_ACCESS},
+        {IBV_EVENT_SRQ_LIMIT_REACHED, WEIR_NIC_SRQ_LOW, WEIR_OK},
+        {IBV_EVENT_PORT_ERR, WEIR_NIC_PORT_DOWN, WEIR_OK},
+        {IBV_EVENT_PORT_ACTIVE, WEIR_NIC_PORT_UP, WEIR_OK},
+    };
+    struct weir_node *node = host;
+    for (size_t i = 0; i < WEIR_LEN(events); i++) {
+        if (events[i].type != event->type)
+            continue;
+        struct weir_nic_event news = {events[i].news, WEIR_NO_QP, WEIR_NO_LANE, events[i].status,
+                                      event->type};
+        if (news.news == WEIR_NIC_QP_ERROR)
+            news.qp = ((const struct weir_sim_qp *)event->cookie)->plan.qp;
+        if (news.news == WEIR_NIC_SRQ_LOW)
+            news.lane = (const struct weir_sim_lane *)event->cookie - node->lanes;
+        weir_report_event(node, news);
+    }
+}
+
+static enum weir_status status_of(enum ibv_wc_status status)
+{
+    static const struct {
+        enum ibv_wc_status verbs;
+        enum weir_status ours;
+    } statuses[] = {
+        {IBV_WC_SUCCESS, WEIR_OK},
+        {IBV_WC_WR_FLUSH_ERR, WEIR_ERR_FLUSHED},
+        {IBV_WC_RETRY_EXC_ERR, WEIR_ERR_UNREACHABLE},
+        {IBV_WC_RNR_RETRY_EXC_ERR, WEIR_ERR_RNR},
+        {IBV_WC_LOC_PROT_ERR, WEIR_ERR_ACCESS},
+        {IBV_WC_LOC_ACCESS_ERR, WEIR_ERR_ACCESS},
+        {IBV_WC_REM_ACCESS_ERR, WEIR_ERR_ACCESS},
+        {IBV_WC_LOC_LEN_ERR, WEIR_ERR_LENGTH},
+        {IBV_WC_REM_INV_REQ_ERR, WEIR_ERR_LENGTH},
+    };
+    for (size_t i = 0; i < WEIR_LEN(statuses); i++)
+        if (statuses[i].verbs == status)
+            return statuses[i].ours;
+    return WEIR_ERR_DEVICE;
+}
+
+static void completed(void *host, void *cq_cookie, const struct ibv_wc *wc,
+                      WEIR_UNUSED const char *why)
+{
+    const struct weir_sim_side *side = cq_cookie;
+    bool received = wc->status == IBV_WC_SUCCESS && wc->opcode & IBV_WC_RECV;
+    weir_report_completion(host, side,
+                           (struct weir_completion){wc->wr_id, side->qp->plan.qp,
+                                                    status_of(wc->status),
+                                                    received ? wc->byte_len : 0, wc->status});
+}
+
+const struct weir_model_hooks weir_sim_hooks = {
+    .read = read_memory,
+    .write = write_memory,
+    .choose = choose,
+    .observe = observe,
+    .event = event,
+    .completed = completed,
+};

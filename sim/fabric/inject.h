@@ -1,0 +1,68 @@
+/* The inside of faults: what one holds, how it fires, and the wrappers around the seams. */
+#ifndef WEIR_FABRIC_INJECT_H
+#define WEIR_FABRIC_INJECT_H
+
+#include <glib.h>
+
+#include "fabric/fault.h"
+
+enum {
+    WEIR_MAX_FAULTS = 32
+};
+#define WEIR_EVERY_RANK UINT64_MAX
+
+struct weir_fault {
+    enum weir_fault_kind kind;
+    double rate;  /* Or 0. */
+    uint64_t nth; /* Or 0. */
+    uint64_t rank, at_ns, until_ns;
+    uint64_t time_ns;     /* `by=` or `for=`. */
+    uint64_t seen, fired; /* Atomic, since forked ranks share them. */
+    char text[160];
+};
+
+struct weir_faults {
+    size_t count;
+    unsigned kinds; /* A bit for each kind in the list. */
+    struct weir_fault fault[WEIR_MAX_FAULTS];
+};
+
+/* One rank's view of the faults. The time is its recorder's, less `start_ns`. */
+struct weir_injector {
+    struct weir_faults *faults; /* May be NULL. */
+    struct weir_chooser *chooser;
+    struct weir_recorder *recorder;
+    uint64_t start_ns;
+};
+
+static inline bool weir_injector_has(const struct weir_injector *injector,
+                                     enum weir_fault_kind kind)
+{
+    return injector->faults && injector->faults->kinds >> kind & 1;
+}
+
+/* Here is an opportunity for this kind. Gives the fault that takes it, recorded, or NULL. */
+const struct weir_fault *weir_injector_offer(struct weir_injector *injector,
+                                             enum weir_fault_kind kind, int32_t peer);
+/* When the fault strikes this rank without any opportunity, or WEIR_NEVER. */
+uint64_t weir_fault_moment_ns(const struct weir_fault *fault, uint32_t rank);
+/* Counts and records a firing. */
+void weir_injector_fire(struct weir_injector *injector, struct weir_fault *fault, int32_t peer);
+
+/* Stands between a context and its NIC and out-of-band seams. */
+struct weir_wrapper {
+    struct weir_injector injector;
+    struct weir_nic_ops nic_ops;
+    struct weir_oob_ops oob_ops;
+    const struct weir_nic_ops *inner_nic_ops;
+    const struct weir_oob_ops *inner_oob_ops;
+    GQueue repeats; /* Soonest first. */
+};
+
+/* The injector is already filled in. The wrapper must not move while it is attached. */
+void weir_wrapper_attach(struct weir_wrapper *wrapper, const struct weir_world *world);
+void weir_wrapper_detach(struct weir_wrapper *wrapper, const struct weir_world *world);
+/* When the next repeat is to be polled, or WEIR_NEVER. */
+uint64_t weir_wrapper_deadline(const struct weir_wrapper *wrapper);
+
+#endif

@@ -1,0 +1,126 @@
+/* The wire: each node has a link to one switch, which by itself loses nothing.
+ *
+ * A packet occupies the sender's link and then the receiver's, so many senders share one receiver's
+ * bandwidth. When the switch holds too much for a receiver, it pauses whoever sends there. The
+ * chooser may keep a packet in the switch for a while, but one QP's packets all take one path and
+ * stay in order. Only a fault drops a packet or lets others pass it. */
+#include "fabric/node.h"
+#include "seam/qp_timers.h"
+
+/* How much traffic the switch holds for one receiver. */
+#define SWITCH_BUFFER_NS (10 * WEIR_US)
+
+void weir_link_update(struct weir_node *node, uint64_t delay_ns)
+{
+    struct weir_agenda *agenda = &node->fabric->agenda;
+    weir_reports_settle(node);
+    if (node->unplugged)
+        return;
+    if (!weir_model_wants_to_transmit(node->device))
+        weir_alarm_cancel(agenda, &node->transmit);
+    else if (!node->transmit.place)
+        weir_alarm_set(agenda, &node->transmit,
+                       WEIR_MAX(agenda->now + delay_ns, node->egress_free_at), false);
+
+    /* Every acknowledgement puts the deadline off; it is cheaper to ring early now and then. */
+    uint64_t deadline = weir_model_deadline_ns(node->device);
+    if (deadline == WEIR_NEVER || deadline < weir_alarm_time(agenda, &node->timer))
+        weir_alarm_set(agenda, &node->timer, WEIR_MAX(deadline, agenda->now), false);
+}
+
+/* The run is not stalled while the sender still has retries to use. */
+void weir_link_lost_packet(struct weir_fabric *fabric)
+{
+    const struct weir_settings *settings = fabric->plan.settings;
+    uint64_t timeout_ns = weir_model_ack_timeout_ns(weir_ack_timeout_code(settings->ack_timeout));
+    fabric->mended_by = fabric->quiet_since + (settings->retry_count + 2) * timeout_ns;
+}
+
+static void arrive(struct weir_alarm *alarm)
+{
+    struct weir_parcel *parcel = WEIR_OWNER(alarm, struct weir_parcel, arrival);
+    struct weir_node *node = weir_node_enter(parcel->to);
+    if (node->unplugged) {
+        weir_link_lost_packet(node->fabric);
+    } else {
+        weir_model_receive(node->device, weir_node_now(node), &parcel->packet);
+        weir_link_update(node, 0);
+    }
+    weir_parcel_free(parcel);
+}
+
+static void drop(struct weir_node *node, const struct weir_model_packet *packet)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_MISHAP, packet->dlid - 1);
+    record.mishap.what = WEIR_MISHAP_DROP;
+    record.mishap.lane = WEIR_NO_LANE;
+    record.mishap.opcode = packet->opcode;
+    record.mishap.qp_number = packet->src_qp;
+    record.mishap.psn = packet->psn;
+    weir_record(&node->recorder, &record);
+    weir_link_lost_packet(node->fabric);
+}
+
+/* Books the receiver's link and the QP's path, and gives the time of arrival. */
+static uint64_t cross_switch(struct weir_node *from, struct weir_node *to, uint32_t qp_number,
+                             uint64_t length_ns)
+{
+    uint64_t wire_ns = weir_node_physics(from)->wire_ns;
+    uint64_t unhindered = weir_node_now(from) + wire_ns;
+    to->ingress_free_at = WEIR_MAX(unhindered, to->ingress_free_at) + length_ns;
+    uint64_t queued_ns = to->ingress_free_at - length_ns - unhindered;
+    if (queued_ns > SWITCH_BUFFER_NS)
+        from->egress_free_at += queued_ns - SWITCH_BUFFER_NS;
+    uint64_t at = to->ingress_free_at + weir_node_delay_ns(from, WEIR_CHOOSE_WIRE_DELAY);
+    uint64_t *path_free_at = &from->path_free_at[qp_number % WEIR_SWITCH_PATHS];
+    return *path_free_at = WEIR_MAX(*path_free_at, at);
+}
+
+static void launch(struct weir_node *node, const struct weir_model_packet *packet)
+{
+    struct weir_injector *injector = &node->wrapper.injector;
+    uint64_t bytes_per_us = weir_node_physics(node)->bytes_per_us;
+    uint64_t length_ns = (weir_model_packet_bytes(packet) * WEIR_US - 1) / bytes_per_us + 1;
+    node->egress_free_at = weir_node_now(node) + length_ns;
+    struct weir_node *to = &node->fabric->nodes[packet->dlid - 1];
+    int32_t peer = (int32_t)to->rank;
+
+    const struct weir_fault *outage = weir_injector_offer(injector, WEIR_FAULT_LINK_DOWN, peer);
+    if (outage)
+        weir_strike_link(node, outage);
+    if (outage || weir_injector_offer(injector, WEIR_FAULT_DROP, peer)) {
+        drop(node, packet);
+        return;
+    }
+    const struct weir_fault *late = weir_injector_offer(injector, WEIR_FAULT_DELAY, peer);
+    uint64_t at = cross_switch(node, to, packet->src_qp, length_ns) + (late ? late->time_ns : 0);
+    if (late)
+        weir_link_lost_packet(node->fabric);
+    struct weir_parcel *parcel = weir_parcel_new(to, packet->payload, packet->length);
+    parcel->packet = *packet;
+    parcel->packet.payload = parcel->bytes;
+    parcel->arrival.ring = arrive;
+    weir_alarm_set(&node->fabric->agenda, &parcel->arrival, at, false);
+}
+
+static void transmit(struct weir_alarm *alarm)
+{
+    struct weir_node *node = weir_node_enter(WEIR_OWNER(alarm, struct weir_node, transmit));
+    struct weir_model_packet packet;
+    if (weir_model_transmit(node->device, weir_node_now(node), &packet, node->fabric->payload))
+        launch(node, &packet);
+    weir_link_update(node, 0);
+}
+
+static void advance(struct weir_alarm *alarm)
+{
+    struct weir_node *node = weir_node_enter(WEIR_OWNER(alarm, struct weir_node, timer));
+    weir_model_advance(node->device, weir_node_now(node));
+    weir_link_update(node, 0);
+}
+
+void weir_link_open(struct weir_node *node)
+{
+    node->transmit.ring = transmit;
+    node->timer.ring = advance;
+}
