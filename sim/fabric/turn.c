@@ -25,18 +25,21 @@ uint64_t weir_node_delay_ns(struct weir_node *node, enum weir_choice_kind kind)
 static void turn_has_come(struct weir_alarm *alarm)
 {
     struct weir_node *node = WEIR_OWNER(alarm, struct weir_node, turn);
-    node->on_time = node->state == WEIR_NODE_ASLEEP && alarm->hopeful;
-    if (alarm->hopeful)
+    node->on_time = node->state == WEIR_NODE_ASLEEP;
+    if (alarm->hopeful) {
         node->fabric->quiet_since = weir_node_now(node);
-    node->fabric->vain_wakes += node->on_time;
+        node->fabric->vain_wakes += node->on_time;
+    }
     node->state = WEIR_NODE_DUE;
     *(struct weir_node **)weir_fifo_push(&node->fabric->ready) = node;
 }
 
 static void set_turn(struct weir_node *node, enum weir_node_state state, uint64_t at, bool hopeful)
 {
+    struct weir_fabric *fabric = node->fabric;
+    bool patient = fabric->vain_wakes < (uint64_t)VAIN_WAKES_PER_RANK * fabric->plan.ranks;
     node->state = state;
-    weir_alarm_set(&node->fabric->agenda, &node->turn, WEIR_MAX(at, node->free_at), hopeful);
+    weir_alarm_set(&fabric->agenda, &node->turn, WEIR_MAX(at, node->free_at), hopeful && patient);
 }
 
 void weir_node_notify(struct weir_node *node)
@@ -57,13 +60,6 @@ static uint64_t next_deadline(const struct weir_node *node)
                     weir_wrapper_deadline(&node->wrapper));
 }
 
-static void sleep_until(struct weir_node *node, uint64_t at, bool towards_a_deadline)
-{
-    const struct weir_fabric *fabric = node->fabric;
-    bool patient = fabric->vain_wakes < (uint64_t)VAIN_WAKES_PER_RANK * fabric->plan.ranks;
-    set_turn(node, WEIR_NODE_ASLEEP, at, towards_a_deadline && patient);
-}
-
 static void spin(struct weir_node *node, uint64_t deadline)
 {
     uint64_t now = weir_node_now(node);
@@ -75,13 +71,14 @@ static void spin(struct weir_node *node, uint64_t deadline)
     }
     uint64_t at = weir_later(now, (now - node->idle_since) / BACK_OFF_PART);
     bool ahead = deadline > now && deadline != WEIR_NEVER;
-    sleep_until(node, ahead ? WEIR_MIN(at, deadline) : at, ahead);
+    set_turn(node, WEIR_NODE_ASLEEP, ahead ? WEIR_MIN(at, deadline) : at, ahead);
 }
 
 static void plan_next_turn(struct weir_node *node, struct weir_turn wish, bool busy)
 {
     if (wish.wants == WEIR_TURN_COMPUTE) {
         node->idle_turns = 0;
+        weir_fabric_moved(node->fabric);
         set_turn(node, WEIR_NODE_DUE, wish.until, true);
         return;
     }
@@ -95,7 +92,7 @@ static void plan_next_turn(struct weir_node *node, struct weir_turn wish, bool b
     uint64_t deadline = WEIR_MIN(next_deadline(node), waits ? wish.until : WEIR_NEVER);
     if (waits && !node->news && deadline > weir_node_now(node)) {
         node->idle_turns = 0;
-        sleep_until(node, deadline, true);
+        set_turn(node, WEIR_NODE_ASLEEP, deadline, true);
     } else {
         spin(node, deadline);
     }
