@@ -12,6 +12,18 @@ file(CONFIGURE OUTPUT generated/softroce/init.sh.inc CONTENT "${init_script}\n")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS softroce/init.sh)
 target_include_directories(weir-tools PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
+# So are the bundled scenarios, as rows of {name, text}.
+file(GLOB scenarios CONFIGURE_DEPENDS scenario/bundled/*.weir)
+set(rows "")
+foreach(scenario IN LISTS scenarios)
+  get_filename_component(name ${scenario} NAME_WE)
+  file(READ ${scenario} text HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" text "${text}")
+  string(APPEND rows "{\"${name}\", \"${text}\"},\n")
+endforeach()
+file(GENERATE OUTPUT generated/scenario/bundled.inc CONTENT "${rows}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scenarios})
+
 add_executable(weir cli/main.c)
 target_link_libraries(weir PRIVATE weir-tools)
 install(TARGETS weir)

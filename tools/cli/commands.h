@@ -3,6 +3,7 @@
 #ifndef WEIR_CLI_COMMANDS_H
 #define WEIR_CLI_COMMANDS_H
 
+int weir_command_run(int argc, char **argv);
 int weir_command_softroce(int argc, char **argv);
 
 #endif

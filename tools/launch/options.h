@@ -1,0 +1,22 @@
+/* The options of `weir run`, which programs that call weir_launch() take too. */
+#ifndef WEIR_LAUNCH_OPTIONS_H
+#define WEIR_LAUNCH_OPTIONS_H
+
+#include "cli/cli.h"
+#include "launch/launcher.h"
+
+struct weir_launch_options {
+    char *nic, *seed, *stall, *output;
+    char **settings, **flaws, **faults;
+    gboolean json;
+};
+
+/* As weir_cli_parse(), with these options as well as the usage's own. Clear them either way. */
+bool weir_launch_options_parse(struct weir_launch_options *options, const struct weir_usage *usage,
+                               int *argc, char ***argv);
+/* Options have the last word, so apply them last. */
+enum weir_status weir_launch_options_apply(const struct weir_launch_options *options,
+                                           struct weir_launch_plan *plan, struct weir_error *error);
+void weir_launch_options_clear(struct weir_launch_options *options);
+
+#endif
