@@ -48,6 +48,7 @@ void weir_node_unplug(struct weir_node *node, enum weir_oob_news farewell)
     if (node->unplugged)
         return;
     node->unplugged = true;
+    weir_link_cut_short(node);
     struct weir_agenda *agenda = &node->fabric->agenda;
     struct weir_alarm *const alarms[] = {&node->transmit, &node->timer, &node->link_up,
                                          &node->strike};

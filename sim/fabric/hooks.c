@@ -68,9 +68,11 @@ static void observe(void *host, const struct weir_model_note *note)
     };
     struct weir_node *node = host;
     struct weir_sim_qp *qp = note->qp_cookie;
-    if (note->kind == WEIR_MODEL_NOTE_STATE && note->to == IBV_QPS_ERR && note->why)
+    bool failed = note->kind == WEIR_MODEL_NOTE_STATE && note->to == IBV_QPS_ERR && note->why;
+    if (failed)
         weir_qp_life_step(&qp->life, WEIR_QP_ON_ERROR);
-    if (note->kind == WEIR_MODEL_NOTE_DROPPED)
+    /* A failed QP may have owed an acknowledgement. */
+    if (failed || note->kind == WEIR_MODEL_NOTE_DROPPED)
         weir_link_lost_packet(node->fabric);
     for (size_t i = 0; i < WEIR_LEN(mishaps); i++)
         if (mishaps[i].kind == note->kind)

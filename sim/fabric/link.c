@@ -36,6 +36,12 @@ void weir_link_lost_packet(struct weir_fabric *fabric)
     fabric->mended_by = fabric->quiet_since + (settings->retry_count + 2) * timeout_ns;
 }
 
+void weir_link_cut_short(const struct weir_node *node)
+{
+    if (node->transmit.place || node->timer.place)
+        weir_link_lost_packet(node->fabric);
+}
+
 static void arrive(struct weir_alarm *alarm)
 {
     struct weir_parcel *parcel = WEIR_OWNER(alarm, struct weir_parcel, arrival);

@@ -241,6 +241,8 @@ void weir_link_open(struct weir_node *node);
 /* Follows any call on the model: it may want to transmit, `delay_ns` from now, or to be woken. */
 void weir_link_update(struct weir_node *node, uint64_t delay_ns);
 void weir_link_lost_packet(struct weir_fabric *fabric);
+/* Comes before stopping a QP or the device, which loses whatever it was about to send. */
+void weir_link_cut_short(const struct weir_node *node);
 
 /* oob.c */
 void weir_sim_oob_open(struct weir_node *node);

@@ -191,6 +191,7 @@ void weir_sim_qp_close(struct weir_nic *nic, uint32_t number)
     struct weir_sim_qp *qp = weir_sim_qp_find(node, number);
     if (!qp)
         return;
+    weir_link_cut_short(node);
     /* A shared receive that is half filled comes back only by being flushed. */
     if (!qp->plan.receives)
         weir_model_qp_modify(qp->model, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR},
