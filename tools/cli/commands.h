@@ -4,6 +4,8 @@
 #define WEIR_CLI_COMMANDS_H
 
 int weir_command_run(int argc, char **argv);
+int weir_command_dump(int argc, char **argv);
+int weir_command_pack(int argc, char **argv);
 int weir_command_softroce(int argc, char **argv);
 
 #endif

@@ -11,6 +11,8 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"dump", weir_command_dump, "Print a trace's records"},
+    {"pack", weir_command_pack, "Pack a trace into one compressed file"},
     {"softroce", weir_command_softroce, "Run a command where a Soft-RoCE device exists"},
     {NULL},
 };

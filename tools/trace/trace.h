@@ -11,6 +11,7 @@
 #include "record/file.h"
 
 struct weir_trace;
+struct weir_dictionary;
 
 struct weir_trace_rank {
     bool present;    /* Its file was found. The other fields are zero if not. */
@@ -43,7 +44,9 @@ enum weir_status weir_trace_open(const char *path, struct weir_trace **trace,
                                  struct weir_error *error);
 void weir_trace_close(struct weir_trace *trace);
 const struct weir_trace_info *weir_trace_info(const struct weir_trace *trace);
-/* The settings section that a rank ran with. */
+/* The schema that the trace carries; see dictionary.h. */
+const struct weir_dictionary *weir_trace_dictionary(const struct weir_trace *trace);
+/* The settings section that a rank ran with; empty if the rank is missing. */
 const char *weir_trace_settings(const struct weir_trace *trace, uint32_t rank);
 
 /* Every rank's records, merged by cause: each rank's are in its own order, and a send comes before
@@ -52,6 +55,8 @@ const char *weir_trace_settings(const struct weir_trace *trace, uint32_t rank);
  * field of a damaged trace may hold anything. */
 struct weir_cursor;
 struct weir_cursor *weir_cursor_new(const struct weir_trace *trace);
+/* Also gives kinds that a later Weir has added, which only the trace's dictionary can decode. */
+struct weir_cursor *weir_cursor_new_with_later_kinds(const struct weir_trace *trace);
 /* NULL at the end. */
 const struct weir_moment *weir_cursor_next(struct weir_cursor *cursor);
 void weir_cursor_free(struct weir_cursor *cursor);
