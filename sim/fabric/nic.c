@@ -236,11 +236,12 @@ static enum weir_status post_receive(struct weir_nic *nic, uint32_t number, enum
     return WEIR_OK;
 }
 
+/* Seeing a message is not taking it: the transport may leave it there until its turn comes. */
 static uint32_t ring_poll(struct weir_nic *nic, struct weir_span slot, uint32_t lap)
 {
     uint32_t length = weir_ring_frame_poll(nic, slot, lap);
     if (length)
-        weir_node_act(node_of(nic), weir_node_physics(node_of(nic))->completion_ns);
+        node_of(nic)->spent_ns += weir_node_physics(node_of(nic))->completion_ns;
     return length;
 }
 

@@ -255,6 +255,31 @@ static void test_lost_and_repeated_letters(void)
     g_assert_true(at_once > 0 && much_later > 0);
 }
 
+static void test_repeats_end_with_their_sender(void)
+{
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        struct stage stage = {.seed = seed, .plan.ranks = 3};
+        stage_open(&stage, NULL, "oob-repeat by=100s;kill rank=1 at=1ms");
+        for (uint32_t i = 0; i < 8; i++) {
+            struct weir_oob *oob = stage_actor(&stage, 1 + i % 2)->oob;
+            oob->ops->send(oob, 0, "a", 1);
+        }
+        stage_settle(&stage);
+        const GArray *letters = stage_actor(&stage, 0)->letters;
+        size_t from_the_living = 0;
+        bool dead = false;
+        for (size_t i = 0; i < letters->len; i++) {
+            const struct weir_oob_input *letter = &g_array_index(letters, struct weir_oob_input, i);
+            g_assert_false(dead && letter->peer == 1);
+            dead |= letter->news == WEIR_OOB_DIED;
+            from_the_living += letter->peer == 2;
+        }
+        g_assert_true(dead);
+        g_assert_cmpuint(from_the_living, ==, 8);
+        stage_close(&stage);
+    }
+}
+
 static void test_kill(void)
 {
     static const char *const faults[] = {"kill rank=1 at=50us;oob-repeat", "kill rank=1 nth=1"};
@@ -385,6 +410,7 @@ int main(int argc, char **argv)
     g_test_add_func("/faults/qp-error", test_qp_error);
     g_test_add_func("/faults/relaxed-ordering", test_relaxed_ordering);
     g_test_add_func("/faults/letters", test_lost_and_repeated_letters);
+    g_test_add_func("/faults/repeats-end-with-their-sender", test_repeats_end_with_their_sender);
     g_test_add_func("/faults/kill", test_kill);
     g_test_add_func("/faults/wrapped-process", test_wrapped_process);
     g_test_add_func("/faults/killed-child", test_parent_learns_that_its_child_was_killed);
