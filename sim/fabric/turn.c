@@ -137,8 +137,8 @@ void weir_turn_take(struct weir_node *node)
     node->acted = node->has_read_clock = false;
     node->spent_ns = 0;
     struct weir_turn wish = run(node);
-    /* A timer shows only in the records. So does an announcement, which may follow an empty poll.
-     */
+    /* A timer, a ring message or a repeat shows only in the records. But a record may also be an
+     * announcement, made after an empty poll. */
     bool found_nothing = recorder->polled->t == weir_node_now(node);
     end_turn(node, wish, node->acted || (recorder->seq != seq && !found_nothing));
 }

@@ -48,8 +48,12 @@ bool actor_progress(struct actor *actor)
     if (actor->nic->ops->poll_event(actor->nic, now, &event))
         g_array_append_val(actor->events, event);
     struct weir_oob_input letter;
-    if (actor->oob->ops->poll(actor->oob, now, &letter))
+    if (actor->oob->ops->poll(actor->oob, now, &letter)) {
         g_array_append_val(actor->letters, letter);
+        /* As the core does. The fabric can tell in no other way that a repeat was taken. */
+        struct weir_record record = weir_record_of(WEIR_KIND_OOB_RECEIVE, letter.peer);
+        weir_record(actor->world.recorder, &record);
+    }
     bool found = actor->completions->len + actor->events->len + actor->letters->len > before;
     *(found ? &actor->found_at : &actor->empty_at) = now;
     if (!found)
