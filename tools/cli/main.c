@@ -14,6 +14,7 @@ static const struct command {
     {"dump", weir_command_dump, "Print a trace's records"},
     {"pack", weir_command_pack, "Pack a trace into one compressed file"},
     {"softroce", weir_command_softroce, "Run a command where a Soft-RoCE device exists"},
+    {"info", weir_command_info, "List devices, limits, settings, flaws and faults"},
     {NULL},
 };
 

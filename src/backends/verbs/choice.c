@@ -120,11 +120,11 @@ static void keep_reason(struct weir_error *kept, const struct weir_error *anothe
 }
 
 static void choose_on_device(const struct weir_device_survey *device,
-                             const struct weir_settings *settings, struct weir_choice *choice,
-                             struct weir_error *reason)
+                             const struct weir_settings *settings,
+                             struct weir_device_choice *choice, struct weir_error *reason)
 {
     struct weir_error error = {WEIR_OK};
-    *choice = (struct weir_choice){device};
+    *choice = (struct weir_device_choice){device};
     for (size_t i = 0; i < device->port_count && choice->port_count < WEIR_MAX_PORTS; i++) {
         const struct weir_port_survey *port = &device->ports[i];
         if (device->iwarp || (settings->port && port->number != settings->port))
@@ -149,8 +149,9 @@ static void choose_on_device(const struct weir_device_survey *device,
     keep_reason(reason, &error);
 }
 
-enum weir_status weir_choose(const struct weir_survey *survey, const struct weir_settings *settings,
-                             struct weir_choice *choice, struct weir_error *error)
+enum weir_status weir_device_choose(const struct weir_survey *survey,
+                                    const struct weir_settings *settings,
+                                    struct weir_device_choice *choice, struct weir_error *error)
 {
     struct weir_error reason = {WEIR_OK};
     for (size_t i = 0; i < survey->count; i++) {

@@ -30,15 +30,16 @@ struct weir_port {
     uint32_t max_message_bytes;
 };
 
-struct weir_choice {
+struct weir_device_choice {
     const struct weir_device_survey *device;
     uint8_t port_count;
     struct weir_port ports[WEIR_MAX_PORTS];
 };
 
 /* WEIR_ERR_INVALID if a setting names what is not there; the message lists what is. */
-enum weir_status weir_choose(const struct weir_survey *survey, const struct weir_settings *settings,
-                             struct weir_choice *choice, struct weir_error *error);
+enum weir_status weir_device_choose(const struct weir_survey *survey,
+                                    const struct weir_settings *settings,
+                                    struct weir_device_choice *choice, struct weir_error *error);
 
 /* On InfiniBand, the GID's prefix. RoCE is routed by IP, which verbs cannot see into, so there all
  * ports of one kind of network count as one subnet. */

@@ -72,7 +72,7 @@ static const struct weir_nic_ops operations = {
     .close = close_device,
 };
 
-static struct weir_nic_caps caps_of(const struct weir_choice *choice)
+static struct weir_nic_caps caps_of(const struct weir_device_choice *choice)
 {
     const struct ibv_device_attr *limits = &choice->device->attributes;
     struct weir_nic_caps caps = {
@@ -112,7 +112,7 @@ static void describe(struct weir_verbs *verbs, const char *name)
                                    "peer that has gone will never fail");
 }
 
-static enum weir_status start(struct weir_verbs *verbs, const struct weir_choice *choice,
+static enum weir_status start(struct weir_verbs *verbs, const struct weir_device_choice *choice,
                               struct weir_error *error)
 {
     verbs->nic.caps = caps_of(choice);
@@ -134,17 +134,18 @@ static enum weir_status start(struct weir_verbs *verbs, const struct weir_choice
 
 /* The caller frees the survey, whatever the result. */
 static enum weir_status survey_and_choose(const struct weir_settings *settings,
-                                          struct weir_survey *survey, struct weir_choice *choice,
+                                          struct weir_survey *survey,
+                                          struct weir_device_choice *choice,
                                           struct weir_error *error)
 {
     enum weir_status status = weir_survey_take(survey, error);
-    return status == WEIR_OK ? weir_choose(survey, settings, choice, error) : status;
+    return status == WEIR_OK ? weir_device_choose(survey, settings, choice, error) : status;
 }
 
 enum weir_status weir_verbs_check(const struct weir_settings *settings, struct weir_error *error)
 {
     struct weir_survey survey;
-    struct weir_choice choice;
+    struct weir_device_choice choice;
     enum weir_status status = survey_and_choose(settings, &survey, &choice, error);
     weir_survey_free(&survey);
     return status;
@@ -164,7 +165,7 @@ enum weir_status weir_verbs_open(const struct weir_settings *settings,
     verbs->free_region = WEIR_NO_REGION;
 
     struct weir_survey survey;
-    struct weir_choice choice;
+    struct weir_device_choice choice;
     enum weir_status status = survey_and_choose(settings, &survey, &choice, error);
     if (status == WEIR_OK)
         status = start(verbs, &choice, error);
