@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "backends/verbs/verbs.h"
 #include "base/units.h"
 #include "doctor/doctor.h"
 #include "launch/crew.h"
@@ -132,8 +133,12 @@ static enum weir_status check(struct weir_crew *crew, const struct weir_job *job
     if (!settings->trace_dir[0])
         weir_settings_set(settings, "trace_dir", "run.trace", NULL);
     enum weir_status status = weir_settings_resolve(settings, ranks, error);
-    return status == WEIR_OK ? weir_faults_check(crew->plan->faults, settings->nic, ranks, error)
-                             : status;
+    if (status == WEIR_OK)
+        status = weir_faults_check(crew->plan->faults, joined ? WEIR_NIC_VERBS : settings->nic,
+                                   ranks, error);
+    if (status == WEIR_OK && settings->nic == WEIR_NIC_VERBS)
+        status = weir_verbs_check(settings, error);
+    return status;
 }
 
 /* What the trace cannot show by itself, but a rerun needs. A real back end names itself. */

@@ -66,6 +66,7 @@ static void begin(struct weir_report *report, struct weir_context *context)
 static void finish(struct weir_report *report, struct weir_context *context)
 {
     weir_context_announce(context, WEIR_FINISHED, 0, NULL);
+    report->worked_until = weir_context_time_ns(context);
     report->stage = WEIR_STAGE_LINGERING;
 }
 
@@ -105,7 +106,7 @@ static void take_turns(struct weir_crew *crew, struct weir_context *context)
 {
     const struct weir_report *report = &crew->reports[weir_context_rank(context)];
     for (struct weir_turn turn; (turn = weir_rank_turn(context, crew)).wants != WEIR_TURN_EXIT;) {
-        if (turn.wants == WEIR_TURN_AGAIN)
+        if (turn.wants == WEIR_TURN_AGAIN || turn.until == 0)
             continue;
         uint64_t now = weir_context_time_ns(context);
         uint64_t most = report->stage == WEIR_STAGE_LINGERING ? LOOK_NS : LONGEST_SLEEP_NS;

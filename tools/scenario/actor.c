@@ -180,7 +180,10 @@ static struct weir_turn go_on(struct weir_actor *actor, const struct weir_step *
         actor->part = 0;
         actor->index++;
     }
-    return again;
+    /* Such a step may leave no record, and a loop of them must not look like idle spinning. */
+    bool quiet = (actor->busy.count == 0 && !weir_step_forms[step->kind].tag) ||
+                 step->kind == WEIR_STEP_REMAP || actor->ranks == 1;
+    return quiet ? (struct weir_turn){WEIR_TURN_COMPUTE, 0} : again;
 }
 
 static struct weir_turn block(struct weir_actor *actor, const struct weir_step *step)
