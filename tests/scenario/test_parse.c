@@ -118,6 +118,7 @@ static void test_errors_name_the_place(void)
 {
     static const char *const cases[][2] = {
         {"", "s:1:1: a scenario needs a line such as 'ranks 2'"},
+        {"ranks 2\033[0m", "s:1:8: found the control character 0x1b"},
         {"ranks 0", "s:1:7: a scenario needs at least one rank"},
         {"ranks 4097", "s:1:7: the number of ranks may be at most 4096"},
         {"ranks", "s:1:6: expected the number of ranks after 'ranks'"},

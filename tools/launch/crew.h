@@ -44,16 +44,17 @@ enum weir_status weir_crew_join(struct weir_crew *crew, struct weir_job *job,
                                 struct weir_error *error);
 
 /* A weir_tap and a weir_note_handler, whose `user` is the crew. */
-void weir_crew_observe(void *crew, const struct weir_record *record, const void *extra);
-void weir_crew_say(void *crew, bool warning, const char *text);
+void weir_crew_observe(void *user, const struct weir_record *record, const void *extra);
+void weir_crew_say(void *user, bool warning, const char *text);
 /* NULL with trace=off. */
 struct weir_verdict *weir_crew_ask_doctor(const struct weir_crew *crew);
 /* Whether the reports show every rank to have finished its own work or died. */
 bool weir_crew_reports_finished(struct weir_crew *crew);
 
-/* A rank with a stack does its own work here; a stackless one does it in its turns. */
+/* A rank with a stack does its own work here; a stackless one does it in its turns, whose
+ * `user` is the crew. */
 void weir_rank_work(struct weir_crew *crew, struct weir_context *context);
-struct weir_turn weir_rank_turn(struct weir_context *context, void *crew);
+struct weir_turn weir_rank_turn(struct weir_context *context, void *user);
 /* The whole life of a rank that has a process to itself. An error means that it could not start. */
 enum weir_status weir_rank_live(struct weir_crew *crew, struct weir_job *job,
                                 struct weir_error *error);

@@ -95,15 +95,23 @@ static void note_death(struct family *family, uint32_t rank, int status)
     struct weir_report *report = &family->crew->reports[rank];
     if (status == 0 && report->stage == WEIR_STAGE_LEFT)
         return;
-    bool started = report->stage != WEIR_STAGE_STARTING;
+    enum weir_stage reached = report->stage;
     report->stage = WEIR_STAGE_DEAD;
-    if (status == 0 && !started)
+    if (status == 0 && reached == WEIR_STAGE_STARTING)
         return; /* Its letter says why. */
     g_autofree char *text =
         WIFSIGNALED(status)
             ? g_strdup_printf("rank %u died: %s", rank, strsignal(WTERMSIG(status)))
             : g_strdup_printf("rank %u exited with status %d", rank, WEXITSTATUS(status));
     weir_crew_say(family->crew, true, text);
+    /* Its trace ends well, so the doctor would miss this. A sanitizer's last report is the usual
+     * cause. */
+    struct weir_verdict **verdict = &family->crew->outcome->verdict;
+    if (reached == WEIR_STAGE_LEFT && WIFEXITED(status) && !*verdict) {
+        *verdict = weir_verdict_new(WEIR_VERDICT_FAILED, WEIR_CAUSE_NONE);
+        g_string_printf((*verdict)->summary, "After its work was done, %s.", text);
+        g_array_append_val((*verdict)->ranks, rank);
+    }
 }
 
 static void reap(struct family *family)
@@ -161,6 +169,7 @@ static bool is_hung(struct family *family)
     family->asked_at = now_ns();
     bool moved = silence_ns(family, &starting) == 0; /* While the doctor was reading. */
     if (!moved && verdict && verdict->kind != WEIR_VERDICT_RUNNING) {
+        weir_verdict_free(family->crew->outcome->verdict);
         family->crew->outcome->verdict = verdict;
         return true;
     }

@@ -126,9 +126,11 @@ static bool check_steps(const struct weir_scenario *scenario, const struct weir_
                                               "this 'repeat' has no 'end'");
 }
 
-bool weir_scenario_check(const struct weir_scenario *scenario, struct weir_error *error)
+/* `so_far` has each rank's demand, since what one block leaves outstanding carries into the next.
+ */
+static bool check_blocks(const struct weir_scenario *scenario, struct demand *so_far,
+                         struct weir_error *error)
 {
-    g_autofree struct demand *so_far = g_new0(struct demand, scenario->ranks);
     for (guint i = 0; i < scenario->blocks->len; i++) {
         const struct weir_block *block = &g_array_index(scenario->blocks, struct weir_block, i);
         if (!block->all && block->last >= scenario->ranks)
@@ -148,4 +150,12 @@ bool weir_scenario_check(const struct weir_scenario *scenario, struct weir_error
             return false;
     }
     return true;
+}
+
+bool weir_scenario_check(const struct weir_scenario *scenario, struct weir_error *error)
+{
+    struct demand *so_far = g_new0(struct demand, scenario->ranks);
+    bool good = check_blocks(scenario, so_far, error);
+    g_free(so_far);
+    return good;
 }

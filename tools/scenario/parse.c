@@ -292,6 +292,22 @@ static bool parse_statement(struct parser *p)
     return REFUSE(p, "unknown word '%.64s'; did you mean '%s'?", word, nearest.best);
 }
 
+/* Quoting such a word in a message would hide the cause, and might upset the terminal. */
+static bool is_printable(struct parser *p)
+{
+    for (guint i = 0; i < p->tokens->len; i++) {
+        const struct weir_token *token = &g_array_index(p->tokens, struct weir_token, i);
+        p->place.column = token->column;
+        for (const char *at = token->text; *at; at = g_utf8_next_char(at), p->place.column++)
+            if (g_unichar_iscntrl(g_utf8_get_char(at)))
+                return REFUSE(p,
+                              "found the control character 0x%02x, perhaps from a terminal's "
+                              "colours; remove it",
+                              g_utf8_get_char(at));
+    }
+    return true;
+}
+
 static bool parse_lines(struct parser *p)
 {
     for (const char *line = p->scenario->text; line;) {
@@ -299,7 +315,7 @@ static bool parse_lines(struct parser *p)
         p->tokens = tokens;
         p->next = 0;
         p->place.line++;
-        if (peek(p) && !parse_statement(p))
+        if (!is_printable(p) || (peek(p) && !parse_statement(p)))
             return false;
         if (peek(p)) {
             const char *word = take(p, "nothing");
