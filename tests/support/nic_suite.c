@@ -50,7 +50,8 @@ static void inline_sends_are_copied_and_in_order(struct weir_nic_end *a, struct 
     for (unsigned i = 0; i < WEIR_END_SLOTS; i++)
         receive(b, 0, i, 1);
     uint8_t byte;
-    for (byte = 0; byte < WEIR_END_SLOTS; byte++) {
+    for (unsigned i = 0; i < WEIR_END_SLOTS; i++) {
+        byte = (uint8_t)i;
         struct weir_work work = {byte, .signalled = byte == WEIR_END_SLOTS - 1, .inlined = true,
                                  .local = {&byte, 1, WEIR_NO_REGION}};
         WEIR_ASSERT_OK(WEIR_ON(a, post_send, &work));
