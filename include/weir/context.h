@@ -39,7 +39,7 @@ WEIR_API enum weir_status weir_context_open(const struct weir_settings *settings
  * failure met on the way. */
 WEIR_API enum weir_status weir_context_close(struct weir_context *context);
 /* The two halves of closing. Draining gives WEIR_AGAIN until nothing is left to deliver or close.
- * Freeing cancels whatever is still outstanding. */
+ * Freeing cancels whatever is still outstanding; inside a handler it does nothing. */
 WEIR_API enum weir_status weir_context_drain(struct weir_context *context);
 WEIR_API void weir_context_free(struct weir_context *context);
 

@@ -159,7 +159,8 @@ enum {
     X(WEIR_WAITER_PUT, "put", "a put") \
     X(WEIR_WAITER_GET, "get", "a matched get") \
     X(WEIR_WAITER_ENTRY, "entry", "a use-once entry: a receive") \
-    X(WEIR_WAITER_UNEXPECTED, "unexpected", "a peer's put that was kept for an entry to come")
+    X(WEIR_WAITER_UNEXPECTED, "unexpected", "a peer's put that was kept for an entry to come") \
+    X(WEIR_WAITER_ATOMIC, "atomic", "an atomic carried by messages, and the one-sided operations behind it")
 
 #define WEIR_LACKS(X) \
     X(WEIR_LACKS_BALANCE, "balance", "the named ledger is empty") \
