@@ -50,9 +50,7 @@ int main(int argc, char **argv)
 #else
 
 #include "backends/ofi/library.h"
-
-#define CALL(end, op, ...) (end)->nic->ops->op((end)->nic, ##__VA_ARGS__)
-#define OK(status) g_assert_cmpstr(weir_status_name(status), ==, "ok")
+#include "support/nic_suite.h"
 
 enum {
     SLOTS = 64,
@@ -68,8 +66,8 @@ struct pair {
 
 static void open_end(struct end *end, const char *provider)
 {
-    OK(try_open(end, provider, loopback()));
-    OK(CALL(end, cq_size, WEIR_LANE_HIGH, 4096, NULL));
+    WEIR_ASSERT_OK(try_open(end, provider, loopback()));
+    WEIR_ASSERT_OK(WEIR_ON(end, cq_size, WEIR_LANE_HIGH, 4096, NULL));
     end->completions = g_array_new(false, false, sizeof(struct weir_completion));
     end->events = g_array_new(false, false, sizeof(struct weir_nic_event));
 }
@@ -83,7 +81,7 @@ static void set_up(struct pair *pair, const void *provider)
 
 static void close_end(struct end *end)
 {
-    CALL(end, close);
+    WEIR_ON(end, close);
     g_array_unref(end->completions);
     g_array_unref(end->events);
 }
@@ -98,8 +96,8 @@ static void progress_end(struct end *end, uint64_t now)
 {
     struct weir_completion completions[3];
     g_array_append_vals(end->completions, completions,
-                        CALL(end, poll, WEIR_LANE_HIGH, completions, WEIR_LEN(completions)));
-    for (struct weir_nic_event event; CALL(end, poll_event, now, &event);)
+                        WEIR_ON(end, poll, WEIR_LANE_HIGH, completions, WEIR_LEN(completions)));
+    for (struct weir_nic_event event; WEIR_ON(end, poll_event, now, &event);)
         g_array_append_val(end->events, event);
 }
 
@@ -160,15 +158,15 @@ static void prepare(struct end *end, uint32_t qp, bool initiator, uint32_t recei
                                 .send_slots = SLOTS,
                                 .read_depth = 4,
                                 .receives = receives};
-    OK(CALL(end, qp_prepare, &plan, &end->address, NULL));
+    WEIR_ASSERT_OK(WEIR_ON(end, qp_prepare, &plan, &end->address, NULL));
 }
 
 static void join(struct pair *pair, uint32_t qp, uint32_t receives_at_b)
 {
     prepare(&pair->a, qp, true, RECEIVES);
     prepare(&pair->b, qp, false, receives_at_b);
-    OK(CALL(&pair->b, qp_connect, qp, &pair->a.address, NULL));
-    OK(CALL(&pair->a, qp_connect, qp, &pair->b.address, NULL));
+    WEIR_ASSERT_OK(WEIR_ON(&pair->b, qp_connect, qp, &pair->a.address, NULL));
+    WEIR_ASSERT_OK(WEIR_ON(&pair->a, qp_connect, qp, &pair->b.address, NULL));
     expect_event(pair, &pair->a, WEIR_NIC_QP_READY, WEIR_OK);
     expect_event(pair, &pair->b, WEIR_NIC_QP_READY, WEIR_OK);
 }
@@ -177,18 +175,19 @@ static void join(struct pair *pair, uint32_t qp, uint32_t receives_at_b)
 static enum weir_status send_id(struct end *end, uint32_t qp, uint64_t id, bool signalled)
 {
     struct weir_work work = {id, qp, WEIR_PATH_SEND, signalled, true, {&id, 8, WEIR_NO_REGION}};
-    return CALL(end, post_send, &work);
+    return WEIR_ON(end, post_send, &work);
 }
 
 static enum weir_status receive(struct end *end, uint32_t qp, uint64_t id, void *to, uint32_t bytes)
 {
-    return CALL(end, post_receive, qp, WEIR_LANE_HIGH, id, (struct weir_span){to, bytes});
+    return WEIR_ON(end, post_receive, qp, WEIR_LANE_HIGH, id, (struct weir_span){to, bytes});
 }
 
 static struct weir_remote expose(struct end *end, void *base, size_t length, unsigned use)
 {
     struct weir_region region;
-    OK(CALL(end, region_register, base, length, use | WEIR_REGION_LOCAL_WRITE, &region, NULL));
+    WEIR_ASSERT_OK(
+        WEIR_ON(end, region_register, base, length, use | WEIR_REGION_LOCAL_WRITE, &region, NULL));
     return region.remote;
 }
 
@@ -196,7 +195,7 @@ static void post(struct end *end, uint64_t id, enum weir_path path, void *local,
                  struct weir_remote remote)
 {
     struct weir_work work = {id, 0, path, true, .local = {local, length}, remote, 5, 45};
-    OK(CALL(end, post_send, &work));
+    WEIR_ASSERT_OK(WEIR_ON(end, post_send, &work));
 }
 
 static void test_flood_keeps_order(struct pair *pair, WEIR_UNUSED const void *provider)
@@ -204,10 +203,10 @@ static void test_flood_keeps_order(struct pair *pair, WEIR_UNUSED const void *pr
     static uint64_t inbox[RECEIVES];
     join(pair, 0, RECEIVES);
     for (uint64_t id = 0; id < RECEIVES; id++)
-        OK(receive(&pair->b, 0, id, &inbox[id], 8));
+        WEIR_ASSERT_OK(receive(&pair->b, 0, id, &inbox[id], 8));
     g_assert_cmpint(receive(&pair->b, 0, 0, inbox, 8), ==, WEIR_AGAIN);
     for (uint64_t id = 0; id < RECEIVES; id++) {
-        OK(send_id(&pair->a, 0, id, id % 60 == 59));
+        WEIR_ASSERT_OK(send_id(&pair->a, 0, id, id % 60 == 59));
         if (id % 60 == 59)
             expect(pair, &pair->a, id, WEIR_OK);
     }
@@ -225,10 +224,10 @@ static void test_bulk_completes_in_order(struct pair *pair, WEIR_UNUSED const vo
     struct weir_remote remote =
         expose(&pair->b, target + 3, BULK - 3, WEIR_REGION_REMOTE_READ | WEIR_REGION_REMOTE_WRITE);
     join(pair, 0, RECEIVES);
-    OK(receive(&pair->b, 0, 9, &word, 8));
+    WEIR_ASSERT_OK(receive(&pair->b, 0, 9, &word, 8));
     post(&pair->a, 1, WEIR_PATH_WRITE, source, BULK - 3, remote);
     post(&pair->a, 2, WEIR_PATH_READ, copy, BULK - 3, remote);
-    OK(send_id(&pair->a, 0, 3, true));
+    WEIR_ASSERT_OK(send_id(&pair->a, 0, 3, true));
     post(&pair->a, 4, WEIR_PATH_READ, NULL, 0, (struct weir_remote){0, 77});
     post(&pair->a, 5, WEIR_PATH_WRITE, NULL, 0, (struct weir_remote){0, 77});
 
@@ -266,7 +265,7 @@ static void test_atomics(struct pair *pair, WEIR_UNUSED const void *provider)
     g_assert_cmpint(pair->a.nic->caps.atomics, ==, pair->sockets);
     if (!pair->sockets) {
         struct weir_work work = {.path = WEIR_PATH_FETCH_ADD};
-        g_assert_cmpint(CALL(&pair->a, post_send, &work), ==, WEIR_ERR_UNSUPPORTED);
+        g_assert_cmpint(WEIR_ON(&pair->a, post_send, &work), ==, WEIR_ERR_UNSUPPORTED);
         return;
     }
     post(&pair->a, 1, WEIR_PATH_FETCH_ADD, &old[0], 8, remote);
@@ -279,16 +278,16 @@ static void test_atomics(struct pair *pair, WEIR_UNUSED const void *provider)
 static void test_dry_shared_queue_recovers(struct pair *pair, WEIR_UNUSED const void *provider)
 {
     uint64_t word, next[2] = {0};
-    OK(CALL(&pair->b, srq_open, WEIR_LANE_HIGH, 1, NULL));
+    WEIR_ASSERT_OK(WEIR_ON(&pair->b, srq_open, WEIR_LANE_HIGH, 1, NULL));
     for (uint32_t qp = 0; qp < 2; qp++) {
         join(pair, qp, 0);
         for (uint64_t id = 0; id < SLOTS; id++)
-            OK(send_id(&pair->a, qp, id, id == SLOTS - 1));
+            WEIR_ASSERT_OK(send_id(&pair->a, qp, id, id == SLOTS - 1));
     }
     expect_silence(pair, &pair->b);
-    OK(CALL(&pair->b, srq_arm, WEIR_LANE_HIGH, 1, NULL));
+    WEIR_ASSERT_OK(WEIR_ON(&pair->b, srq_arm, WEIR_LANE_HIGH, 1, NULL));
     for (uint64_t id = 0; id < 2 * SLOTS; id++) {
-        OK(receive(&pair->b, WEIR_NO_QP, id, &word, 8));
+        WEIR_ASSERT_OK(receive(&pair->b, WEIR_NO_QP, id, &word, 8));
         g_assert_cmpint(receive(&pair->b, WEIR_NO_QP, id, &word, 8), ==, WEIR_AGAIN);
         struct weir_completion got = next_completion(pair, &pair->b);
         g_assert_true(got.id == id && got.length == 8 && got.status == WEIR_OK);
@@ -303,28 +302,28 @@ static void test_short_receive_fails(struct pair *pair, WEIR_UNUSED const void *
 {
     uint64_t words[2];
     join(pair, 0, RECEIVES);
-    OK(receive(&pair->b, 0, 1, &words[0], 4));
-    OK(receive(&pair->b, 0, 2, &words[1], 8));
-    OK(send_id(&pair->a, 0, 1, false));
+    WEIR_ASSERT_OK(receive(&pair->b, 0, 1, &words[0], 4));
+    WEIR_ASSERT_OK(receive(&pair->b, 0, 2, &words[1], 8));
+    WEIR_ASSERT_OK(send_id(&pair->a, 0, 1, false));
     expect(pair, &pair->b, 1, WEIR_ERR_LENGTH);
     expect(pair, &pair->b, 2, WEIR_ERR_FLUSHED);
     expect_event(pair, &pair->b, WEIR_NIC_QP_ERROR, WEIR_ERR_LENGTH);
-    OK(send_id(&pair->b, 0, 3, false));
+    WEIR_ASSERT_OK(send_id(&pair->b, 0, 3, false));
     expect(pair, &pair->b, 3, WEIR_ERR_FLUSHED);
 }
 
 static void test_short_shared_receive_fails(struct pair *pair, WEIR_UNUSED const void *provider)
 {
     uint64_t words[2];
-    OK(CALL(&pair->b, srq_open, WEIR_LANE_HIGH, 2, NULL));
-    OK(receive(&pair->b, WEIR_NO_QP, 1, &words[0], 4));
-    OK(receive(&pair->b, WEIR_NO_QP, 2, &words[1], 8));
+    WEIR_ASSERT_OK(WEIR_ON(&pair->b, srq_open, WEIR_LANE_HIGH, 2, NULL));
+    WEIR_ASSERT_OK(receive(&pair->b, WEIR_NO_QP, 1, &words[0], 4));
+    WEIR_ASSERT_OK(receive(&pair->b, WEIR_NO_QP, 2, &words[1], 8));
     join(pair, 0, 0);
-    OK(send_id(&pair->a, 0, 1, false));
+    WEIR_ASSERT_OK(send_id(&pair->a, 0, 1, false));
     expect(pair, &pair->b, 1, WEIR_ERR_LENGTH);
     expect_event(pair, &pair->b, WEIR_NIC_QP_ERROR, WEIR_ERR_LENGTH);
     join(pair, 1, 0); /* The other receive was not flushed. */
-    OK(send_id(&pair->a, 1, 1, false));
+    WEIR_ASSERT_OK(send_id(&pair->a, 1, 1, false));
     expect(pair, &pair->b, 2, WEIR_OK);
 }
 
@@ -334,7 +333,7 @@ static void test_write_needs_the_right(struct pair *pair, WEIR_UNUSED const void
     struct weir_remote remote = expose(&pair->b, &target, 8, 0);
     join(pair, 0, RECEIVES);
     post(&pair->a, 1, WEIR_PATH_WRITE, &source, 8, remote);
-    OK(send_id(&pair->a, 0, 2, false));
+    WEIR_ASSERT_OK(send_id(&pair->a, 0, 2, false));
     /* A tcp target can only hang up. */
     enum weir_status status = pair->sockets ? WEIR_ERR_ACCESS : WEIR_ERR_UNREACHABLE;
     expect(pair, &pair->a, 1, status);
@@ -347,17 +346,17 @@ static void test_close_is_silent_until_a_send(struct pair *pair, WEIR_UNUSED con
 {
     uint64_t words[2];
     join(pair, 0, RECEIVES);
-    OK(receive(&pair->b, 0, 1, &words[0], 8));
-    OK(receive(&pair->b, 0, 2, &words[1], 8));
-    OK(send_id(&pair->a, 0, 1, true));
+    WEIR_ASSERT_OK(receive(&pair->b, 0, 1, &words[0], 8));
+    WEIR_ASSERT_OK(receive(&pair->b, 0, 2, &words[1], 8));
+    WEIR_ASSERT_OK(send_id(&pair->a, 0, 1, true));
     expect(pair, &pair->a, 1, WEIR_OK);
-    CALL(&pair->a, qp_close, 0);
+    WEIR_ON(&pair->a, qp_close, 0);
     expect(pair, &pair->b, 1, WEIR_OK);
     pair->now += 60 * WEIR_SECOND;
     expect_silence(pair, &pair->b);
 
-    OK(send_id(&pair->b, 0, 3, true));
-    g_assert_cmpint(CALL(&pair->b, arm), ==, -1);
+    WEIR_ASSERT_OK(send_id(&pair->b, 0, 3, true));
+    g_assert_cmpint(WEIR_ON(&pair->b, arm), ==, -1);
     expect(pair, &pair->b, 3, WEIR_ERR_UNREACHABLE);
     expect(pair, &pair->b, 2, WEIR_ERR_FLUSHED);
     expect_silence(pair, &pair->a);
@@ -369,19 +368,19 @@ static void test_close_in_mid_flight(struct pair *pair, WEIR_UNUSED const void *
     for (int round = 0; round < 64; round++) {
         g_autofree uint64_t *word = g_new(uint64_t, 1);
         join(pair, 0, RECEIVES);
-        OK(receive(&pair->b, 0, 1, word, 8));
-        OK(send_id(&pair->a, 0, 1, true));
+        WEIR_ASSERT_OK(receive(&pair->b, 0, 1, word, 8));
+        WEIR_ASSERT_OK(send_id(&pair->a, 0, 1, true));
         expect(pair, &pair->b, 1, WEIR_OK);
         expect(pair, &pair->a, 1, WEIR_OK);
-        OK(receive(&pair->b, 0, 2, word, 8));
-        OK(send_id(&pair->a, 0, 2, true));
-        CALL(&pair->a, qp_close, 0);
-        CALL(&pair->b, qp_close, 0);
+        WEIR_ASSERT_OK(receive(&pair->b, 0, 2, word, 8));
+        WEIR_ASSERT_OK(send_id(&pair->a, 0, 2, true));
+        WEIR_ON(&pair->a, qp_close, 0);
+        WEIR_ON(&pair->b, qp_close, 0);
     }
     expect_silence(pair, &pair->a);
     expect_silence(pair, &pair->b);
     struct weir_qp_plan plan = {.send_slots = 1, .receives = 1};
-    g_assert_cmpint(CALL(&pair->a, qp_prepare, &plan, &pair->a.address, NULL), ==,
+    g_assert_cmpint(WEIR_ON(&pair->a, qp_prepare, &plan, &pair->a.address, NULL), ==,
                     pair->sockets ? WEIR_ERR_DEVICE : WEIR_OK);
 }
 
@@ -389,11 +388,11 @@ static void test_old_token_is_refused(struct pair *pair, WEIR_UNUSED const void 
 {
     prepare(&pair->b, 0, false, RECEIVES);
     struct weir_qp_address old = pair->b.address;
-    CALL(&pair->b, qp_close, 0);
+    WEIR_ON(&pair->b, qp_close, 0);
     prepare(&pair->b, 0, false, RECEIVES);
     prepare(&pair->a, 0, true, RECEIVES);
-    OK(CALL(&pair->b, qp_connect, 0, &pair->a.address, NULL));
-    OK(CALL(&pair->a, qp_connect, 0, &old, NULL));
+    WEIR_ASSERT_OK(WEIR_ON(&pair->b, qp_connect, 0, &pair->a.address, NULL));
+    WEIR_ASSERT_OK(WEIR_ON(&pair->a, qp_connect, 0, &old, NULL));
     expect_event(pair, &pair->a, WEIR_NIC_QP_ERROR, WEIR_ERR_UNREACHABLE);
     expect_silence(pair, &pair->b);
 }
@@ -405,7 +404,7 @@ static void test_closed_device_is_unreachable(struct pair *pair, const void *pro
     prepare(&gone, 0, false, RECEIVES);
     close_end(&gone);
     prepare(&pair->a, 0, true, RECEIVES);
-    OK(CALL(&pair->a, qp_connect, 0, &gone.address, NULL));
+    WEIR_ASSERT_OK(WEIR_ON(&pair->a, qp_connect, 0, &gone.address, NULL));
     expect_event(pair, &pair->a, WEIR_NIC_QP_ERROR, WEIR_ERR_UNREACHABLE);
 }
 
@@ -413,18 +412,18 @@ static void test_arm(struct pair *pair, WEIR_UNUSED const void *provider)
 {
     uint64_t word;
     join(pair, 0, RECEIVES);
-    OK(receive(&pair->b, 0, 1, &word, 8));
+    WEIR_ASSERT_OK(receive(&pair->b, 0, 1, &word, 8));
     progress(pair, 3);
-    struct pollfd sleeper = {CALL(&pair->b, arm), POLLIN};
+    struct pollfd sleeper = {WEIR_ON(&pair->b, arm), POLLIN};
     g_assert_cmpint(sleeper.fd < 0, ==, pair->sockets);
     if (pair->sockets)
         return;
     progress_end(&pair->b, pair->now);
     g_assert_cmpint(poll(&sleeper, 1, 0), ==, 0);
-    OK(send_id(&pair->a, 0, 1, false));
+    WEIR_ASSERT_OK(send_id(&pair->a, 0, 1, false));
     g_assert_cmpint(poll(&sleeper, 1, 30000), ==, 1);
     expect(pair, &pair->b, 1, WEIR_OK);
-    g_assert_cmpint(CALL(&pair->b, arm), ==, sleeper.fd);
+    g_assert_cmpint(WEIR_ON(&pair->b, arm), ==, sleeper.fd);
     g_assert_cmpint(poll(&sleeper, 1, 0), ==, 0);
 }
 
@@ -432,9 +431,9 @@ static void test_misuse_is_refused(struct pair *pair, WEIR_UNUSED const void *pr
 {
     struct end *end = &pair->a, other;
     struct weir_qp_plan plan = {.send_slots = 1};
-    g_assert_cmpint(CALL(end, qp_prepare, &plan, &end->address, NULL), ==, WEIR_ERR_INVALID);
-    g_assert_cmpint(CALL(end, srq_open, WEIR_LANE_HIGH, 0, NULL), ==, WEIR_ERR_INVALID);
-    g_assert_cmpint(CALL(end, qp_connect, 0, &end->address, NULL), ==, WEIR_ERR_INVALID);
+    g_assert_cmpint(WEIR_ON(end, qp_prepare, &plan, &end->address, NULL), ==, WEIR_ERR_INVALID);
+    g_assert_cmpint(WEIR_ON(end, srq_open, WEIR_LANE_HIGH, 0, NULL), ==, WEIR_ERR_INVALID);
+    g_assert_cmpint(WEIR_ON(end, qp_connect, 0, &end->address, NULL), ==, WEIR_ERR_INVALID);
     g_assert_cmpint(receive(end, 0, 0, NULL, 0), ==, WEIR_ERR_INVALID);
     g_assert_cmpint(receive(end, WEIR_NO_QP, 0, NULL, 0), ==, WEIR_ERR_INVALID);
     prepare(end, 0, true, 1);
@@ -442,8 +441,9 @@ static void test_misuse_is_refused(struct pair *pair, WEIR_UNUSED const void *pr
 
     open_end(&other, pair->sockets ? "tcp" : "sockets");
     prepare(&other, 0, false, 1);
-    g_assert_cmpint(CALL(end, qp_connect, 0, &other.address, &end->error), ==, WEIR_ERR_MISMATCH);
-    g_assert_nonnull(strstr(end->error.message, "rank 1 is not using"));
+    g_assert_cmpint(WEIR_ON(end, qp_connect, 0, &other.address, &end->error), ==,
+                    WEIR_ERR_MISMATCH);
+    g_assert_nonnull(strstr(end->error.message, "rank 1's address is not of"));
     close_end(&other);
 }
 
@@ -451,12 +451,20 @@ static void test_region_ids_are_reused(struct pair *pair, WEIR_UNUSED const void
 {
     struct weir_region region;
     for (uint32_t i = 0; i < 40; i++) {
-        OK(CALL(&pair->a, region_register, pair, 8, WEIR_REGION_REMOTE_READ, &region, NULL));
+        WEIR_ASSERT_OK(
+            WEIR_ON(&pair->a, region_register, pair, 8, WEIR_REGION_REMOTE_READ, &region, NULL));
         g_assert_cmpuint(region.id, ==, i);
     }
-    CALL(&pair->a, region_deregister, 17);
-    OK(CALL(&pair->a, region_register, pair, 8, 0, &region, NULL));
+    WEIR_ON(&pair->a, region_deregister, 17);
+    WEIR_ASSERT_OK(WEIR_ON(&pair->a, region_register, pair, 8, 0, &region, NULL));
     g_assert_cmpuint(region.id, ==, 17);
+}
+
+static enum weir_status open_on_loopback(const struct weir_settings *settings,
+                                         struct weir_recorder *recorder, struct weir_nic **nic,
+                                         struct weir_error *error)
+{
+    return weir_ofi_open(settings, recorder, (const struct sockaddr *)loopback(), nic, error);
 }
 
 /* This must run first, while libfabric is not yet loaded. */
@@ -519,6 +527,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/ofi/loading-leaves-signals-alone", test_loading_leaves_signals_alone);
     g_test_add_func("/ofi/failure-to-open-is-explained", test_failure_to_open_is_explained);
+    weir_nic_suite_add("/ofi/tcp/seam", open_on_loopback, "provider=tcp");
+    weir_nic_suite_add("/ofi/sockets/seam", open_on_loopback, "provider=sockets");
     for (size_t p = 0; p < WEIR_LEN(providers); p++)
         for (size_t i = 0; i < WEIR_LEN(tests); i++) {
             g_autofree char *path = g_strdup_printf("/ofi/%s/%s", providers[p], tests[i].name);

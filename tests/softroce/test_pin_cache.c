@@ -7,10 +7,8 @@
 
 #include "backends/pin_cache.h"
 #include "backends/verbs/verbs.h"
+#include "support/nic_suite.h"
 #include "support/remaps.h"
-
-#define CALL(rig, op, ...) (rig)->nic->ops->op((rig)->nic, ##__VA_ARGS__)
-#define OK(status) g_assert_cmpstr(weir_status_name(status), ==, "ok")
 
 enum {
     BYTES = 64 << 10,
@@ -29,34 +27,35 @@ struct rig {
 static void set_up(struct rig *rig, WEIR_UNUSED const void *data)
 {
     weir_settings_init(&rig->settings);
-    OK(weir_settings_resolve(&rig->settings, 2, NULL));
-    OK(weir_verbs_open(&rig->settings, &rig->recorder, &rig->nic, NULL));
-    OK(weir_pin_cache_wrap(&rig->settings, &rig->recorder, WEIR_PINS_PAGES, &rig->nic, NULL));
-    OK(CALL(rig, cq_size, WEIR_LANE_HIGH, 16, NULL));
+    WEIR_ASSERT_OK(weir_settings_resolve(&rig->settings, 2, NULL));
+    WEIR_ASSERT_OK(weir_verbs_open(&rig->settings, &rig->recorder, &rig->nic, NULL));
+    WEIR_ASSERT_OK(
+        weir_pin_cache_wrap(&rig->settings, &rig->recorder, WEIR_PINS_PAGES, &rig->nic, NULL));
+    WEIR_ASSERT_OK(WEIR_ON(rig, cq_size, WEIR_LANE_HIGH, 16, NULL));
     struct weir_qp_address addresses[2];
     for (uint32_t qp = 0; qp < 2; qp++) {
         struct weir_qp_plan plan = {
             qp,           .lane = WEIR_LANE_HIGH, .initiator = qp, .send_slots = 2, .read_depth = 1,
             .receives = 1};
-        OK(CALL(rig, qp_prepare, &plan, &addresses[qp], NULL));
+        WEIR_ASSERT_OK(WEIR_ON(rig, qp_prepare, &plan, &addresses[qp], NULL));
     }
     for (uint32_t qp = 0; qp < 2; qp++)
-        OK(CALL(rig, qp_connect, qp, &addresses[!qp], NULL));
+        WEIR_ASSERT_OK(WEIR_ON(rig, qp_connect, qp, &addresses[!qp], NULL));
     struct weir_nic_event event;
     for (int ready = 0; ready < 2;)
-        ready += CALL(rig, poll_event, 0, &event) && event.news == WEIR_NIC_QP_READY;
+        ready += WEIR_ON(rig, poll_event, 0, &event) && event.news == WEIR_NIC_QP_READY;
     rig->source = weir_pages_map(BYTES, 'o');
     rig->target = weir_pages_map(BYTES, 0);
-    OK(CALL(rig, region_register, rig->target, BYTES, WEIR_REGION_LOCAL_WRITE, &rig->target_region,
-            NULL));
+    WEIR_ASSERT_OK(WEIR_ON(rig, region_register, rig->target, BYTES, WEIR_REGION_LOCAL_WRITE,
+                           &rig->target_region, NULL));
 }
 
 static void tear_down(struct rig *rig, WEIR_UNUSED const void *data)
 {
-    CALL(rig, qp_close, 0);
-    CALL(rig, qp_close, 1);
-    CALL(rig, region_deregister, rig->target_region.id);
-    CALL(rig, close);
+    WEIR_ON(rig, qp_close, 0);
+    WEIR_ON(rig, qp_close, 1);
+    WEIR_ON(rig, region_deregister, rig->target_region.id);
+    WEIR_ON(rig, close);
     munmap(rig->source, BYTES);
     munmap(rig->target, BYTES);
 }
@@ -68,19 +67,20 @@ static void fetch(struct rig *rig, struct weir_remote remote, uint32_t length)
                              .local = {rig->target, length, rig->target_region.id},
                              remote};
     struct weir_completion completion;
-    OK(CALL(rig, post_send, &work));
-    while (!CALL(rig, poll, WEIR_LANE_HIGH, &completion, 1))
+    WEIR_ASSERT_OK(WEIR_ON(rig, post_send, &work));
+    while (!WEIR_ON(rig, poll, WEIR_LANE_HIGH, &completion, 1))
         g_usleep(100);
-    OK(completion.status);
+    WEIR_ASSERT_OK(completion.status);
 }
 
 /* Has the device read the source from this offset on, and gives the key that it used. */
 static uint64_t transfer(struct rig *rig, size_t offset)
 {
     struct weir_region region;
-    OK(CALL(rig, region_register, rig->source + offset, BYTES - offset, SOURCE, &region, NULL));
+    WEIR_ASSERT_OK(
+        WEIR_ON(rig, region_register, rig->source + offset, BYTES - offset, SOURCE, &region, NULL));
     fetch(rig, region.remote, BYTES - offset);
-    CALL(rig, region_deregister, region.id);
+    WEIR_ON(rig, region_deregister, region.id);
     g_assert_cmpmem(rig->target, BYTES - offset, rig->source + offset, BYTES - offset);
     return region.remote.key;
 }
@@ -89,12 +89,12 @@ static void test_remap(struct rig *rig, const void *data)
 {
     const struct weir_remap *remap = data;
     struct weir_region held;
-    OK(CALL(rig, region_register, rig->source, BYTES, SOURCE, &held, NULL));
+    WEIR_ASSERT_OK(WEIR_ON(rig, region_register, rig->source, BYTES, SOURCE, &held, NULL));
     remap->apply(rig->source, BYTES);
     fetch(rig, held.remote, BYTES);
     g_assert_cmpint(rig->target[0], ==,
                     'o'); /* The danger is real: the address now holds zeroes. */
-    CALL(rig, region_deregister, held.id);
+    WEIR_ON(rig, region_deregister, held.id);
 
     for (int round = 0; round < 20; round++) {
         memset(rig->source + 1000, 'a' + round, BYTES - 1000);

@@ -49,9 +49,10 @@ static enum weir_status read_address(struct weir_ofi_qp *qp, const struct weir_q
     *peer = qp->device->listening_at; /* For the family, and the scope of a link-local address. */
     if (strncmp((const char *)address->bytes, provider, NAME_BYTES) != 0 ||
         weir_take(&at, 2) != peer->any.sa_family)
-        return WEIR_FAIL(error, WEIR_ERR_MISMATCH,
-                         "rank %d is not using libfabric's %s provider over IPv%d, as we are",
-                         qp->plan.peer, provider, peer->any.sa_family == AF_INET ? 4 : 6);
+        return WEIR_FAIL(
+            error, WEIR_ERR_MISMATCH,
+            "rank %d's address is not of libfabric's %s provider over IPv%d, as ours is",
+            qp->plan.peer, provider, peer->any.sa_family == AF_INET ? 4 : 6);
     peer->v4.sin_port = htons(weir_take(&at, 2));
     memcpy(&qp->peer_ticket, at, sizeof qp->peer_ticket);
     size_t length;
