@@ -215,11 +215,11 @@ static struct weir_turn pass_time(struct weir_actor *actor, const struct weir_st
 
 struct weir_turn weir_actor_turn(struct weir_actor *actor)
 {
+    weir_messages_collect(actor); /* First, since an answer may need the room that this makes. */
     weir_windows_answer(actor);
     const struct weir_step *step = current_step(actor);
     if (!step)
         return (struct weir_turn){WEIR_TURN_EXIT};
-    weir_messages_collect(actor);
     if (weir_step_forms[step->kind].amount == WEIR_AMOUNT_TIME)
         return pass_time(actor, step);
     if (!actor->started) {

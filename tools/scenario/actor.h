@@ -29,6 +29,7 @@ struct weir_task {
     /* Receives only. */
     struct weir_link posted;
     bool landed;
+    uint64_t posted_at; /* In steps run. */
     uint64_t tag, stamp;
 };
 
@@ -37,6 +38,7 @@ struct weir_partner {
     bool failed; /* Something has failed, so gaps in what it sends prove nothing. */
     uint32_t sent;
     uint32_t floor; /* The last message taken with tag=any; later receives must get later ones. */
+    uint64_t floor_posted_at;
     struct weir_window *mine;   /* Our window in its memory. */
     struct weir_window *theirs; /* Its window in ours. */
 };

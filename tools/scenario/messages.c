@@ -84,6 +84,7 @@ bool weir_actor_receive(struct weir_actor *actor, const struct weir_step *step, 
     struct weir_task *task = new_task(actor, step, peer);
     if (!task)
         return true;
+    task->posted_at = actor->steps_run;
     bool any_tag = step->tag == WEIR_TAG_ANY;
     enum weir_status status = weir_match_append(
         actor->context,
@@ -121,7 +122,8 @@ static void check_order(struct weir_actor *actor, const struct weir_task *task)
     uint32_t number = (uint32_t)(task->stamp >> 32);
     uint16_t in_stream = (uint16_t)(task->stamp >> 16);
     int16_t skipped = (int16_t)(in_stream - stream->received);
-    bool overtaken = partner->floor && (int32_t)(number - partner->floor) <= 0;
+    bool overtaken = partner->floor && task->posted_at > partner->floor_posted_at &&
+                     (int32_t)(number - partner->floor) <= 0;
     if (skipped < 0 || (skipped > 0 && !partner->failed))
         weir_actor_report(actor, task, WEIR_ERR_CORRUPTION,
                           "rank %d's message %u came %s, by %d among those with its tag",
@@ -132,8 +134,10 @@ static void check_order(struct weir_actor *actor, const struct weir_task *task)
                           "rank %d's message %u was overtaken by its message %u", task->peer,
                           number, partner->floor);
     stream->received = in_stream + 1;
-    if (task->step->tag == WEIR_TAG_ANY)
+    if (task->step->tag == WEIR_TAG_ANY) {
         partner->floor = number;
+        partner->floor_posted_at = task->posted_at;
+    }
 }
 
 static void check_landed(struct weir_actor *actor)
