@@ -3,7 +3,7 @@ list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
 
 add_library(weir-tools STATIC ${sources})
 target_include_directories(weir-tools PUBLIC .)
-target_link_libraries(weir-tools PUBLIC weir-sim PkgConfig::JSON PkgConfig::ZSTD)
+target_link_libraries(weir-tools PUBLIC weir-sim PkgConfig::JSON PkgConfig::ZSTD m)
 
 # The guest's init script is compiled in as bytes, so that the installed command can be moved.
 file(READ softroce/init.sh init_script HEX)

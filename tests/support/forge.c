@@ -5,13 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "seam/qp_machine.h"
+#include "core/core.h"
 #include "trace/dump.h"
 #include "trace/folder.h"
 #include "trace/spool.h"
-
-static const struct weir_machine *const weir_machines[] = {
-    &weir_qp_machine, &weir_qp_machine, &weir_qp_machine, &weir_qp_machine, &weir_qp_machine};
 
 static void choose_settings(const struct weir_forge_plan *plan, struct weir_settings *settings)
 {

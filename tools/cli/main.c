@@ -12,6 +12,7 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"dump", weir_command_dump, "Print a trace's records"},
+    {"draw", weir_command_draw, "Draw the state machines, or a trace's messages or credits"},
     {"pack", weir_command_pack, "Pack a trace into one compressed file"},
     {"softroce", weir_command_softroce, "Run a command where a Soft-RoCE device exists"},
     {"info", weir_command_info, "List devices, limits, settings, flaws and faults"},

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "seam/qp_machine.h"
+#include "core/core.h"
 
 static const char *const type_names[] = {
     [WEIR_FIELD_UINT] = "uint",       [WEIR_FIELD_INT] = "int",
@@ -117,9 +117,6 @@ struct weir_dictionary *weir_dictionary_parse(const char *json)
 
 struct weir_dictionary *weir_dictionary_built_in(void)
 {
-    const struct weir_machine *weir_machines[WEIR_MACHINE_COUNT];
-    for (size_t i = 0; i < WEIR_MACHINE_COUNT; i++)
-        weir_machines[i] = &weir_qp_machine;
     g_autofree char *json = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&json, &length);

@@ -1,0 +1,68 @@
+#include "render/picture.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "softroce/program.h"
+#include "trace/output.h"
+
+static bool is_named(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && g_ascii_strcasecmp(dot + 1, extension) == 0;
+}
+
+enum weir_status weir_picture_check_name(const char *path, bool graph, struct weir_error *error)
+{
+    if (is_named(path, "svg") || is_named(path, "png") || is_named(path, "pdf") ||
+        (graph && is_named(path, "dot")))
+        return WEIR_OK;
+    return WEIR_FAIL(error, WEIR_ERR_INVALID, "%s must end in %s.svg, .png or .pdf", path,
+                     graph ? ".dot, " : "");
+}
+
+/* What the program prints for this input; or NULL. */
+static GBytes *convert(const char *program, const char *package, const char *format,
+                       const char *option, const char *input, struct weir_error *error)
+{
+    g_autofree char *found = g_find_program_in_path(program);
+    if (!found) {
+        weir_error_set(error, WEIR_ERR_SYSTEM, "cannot find %s; install the package %s", program,
+                       package);
+        return NULL;
+    }
+    int fd = weir_memory_file_new(input, strlen(input), error);
+    if (fd < 0)
+        return NULL;
+    g_autofree char *file = g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
+    GBytes *output = weir_program_read(WEIR_ARGV(program, format, option, file), NULL, error);
+    close(fd);
+    return output;
+}
+
+enum weir_status weir_picture_save_svg(const char *path, const char *svg, struct weir_error *error)
+{
+    if (is_named(path, "svg"))
+        return weir_output_save(path, svg, strlen(svg), error);
+    bool png = is_named(path, "png");
+    g_autoptr(GBytes) bytes =
+        convert("rsvg-convert", "librsvg2-bin", png ? "--format=png" : "--format=pdf",
+                png ? "--zoom=2" : "--zoom=1", svg, error);
+    if (!bytes)
+        return WEIR_ERR_SYSTEM;
+    return weir_output_save(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+}
+
+enum weir_status weir_picture_save_graph(const char *path, const char *dot,
+                                         struct weir_error *error)
+{
+    if (is_named(path, "dot"))
+        return weir_output_save(path, dot, strlen(dot), error);
+    g_autoptr(GBytes) drawn = convert("dot", "graphviz", "-Tsvg", "-q", dot, error);
+    if (!drawn)
+        return WEIR_ERR_SYSTEM;
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, dot, -1);
+    g_autofree char *svg = g_strdup_printf("%s<!-- dot-sha256: %s -->\n",
+                                           (const char *)g_bytes_get_data(drawn, NULL), hash);
+    return weir_picture_save_svg(path, svg, error);
+}

@@ -1,0 +1,301 @@
+/* The sequence diagram. Events are spaced by order, since a handshake takes a thousand times as
+ * long as a send. Words never go between the lifelines, where arrows would cross them: two ranks
+ * have theirs on the outer sides, and more share a column on the right. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "render/charts.h"
+#include "render/story.h"
+#include "render/svg.h"
+#include "trace/causes.h"
+
+enum {
+    TEXT_SIZE = 12,
+    ROW = 17,
+    LEAST_DROP = 12, /* From an arrow's tail to its head. */
+    GAP_HEIGHT = 26,
+    TIME_WIDTH = 84,
+    PAIR_SPACING = 280,
+    CROWD_SPACING = 120,
+    LEAST_WIDTH = 860,
+    FIRST_ROW = WEIR_SVG_TOP + 76,
+};
+
+static const struct arrow_style {
+    const char *name, *colour, *stroke;
+    bool hollow;
+} arrows[WEIR_ARROWS] = {
+    [WEIR_ARROW_HANDSHAKE] = {"handshake (out of band)", WEIR_GREY,
+                              "stroke-width=\"1.5\" stroke-dasharray=\"2 3\"", true},
+    [WEIR_ARROW_SEND] = {"SEND", WEIR_BLUE, "stroke-width=\"1.5\""},
+    [WEIR_ARROW_RING] = {"ring write", WEIR_GREEN,
+                         "stroke-width=\"1.8\" stroke-dasharray=\"11 3 2 3\""},
+    [WEIR_ARROW_CREDIT] = {"credit message", WEIR_ORANGE,
+                           "stroke-width=\"1.8\" stroke-dasharray=\"7 4\"", true},
+    [WEIR_ARROW_WRITE] = {"RDMA write", WEIR_PURPLE, "stroke-width=\"4\""},
+    [WEIR_ARROW_READ] = {"RDMA read", WEIR_PURPLE, "stroke-width=\"4\" stroke-dasharray=\"8 3\"",
+                         true},
+    [WEIR_ARROW_ATOMIC] = {"atomic", WEIR_PURPLE, "stroke-width=\"1.5\"", true},
+};
+
+struct row {
+    const struct weir_scene *scene;
+    GString *caption;
+    double y;
+    size_t part;             /* How many gaps are above it. */
+    const struct row *other; /* The other end of its message, if that is in the same part. */
+};
+
+struct diagram {
+    const struct weir_story *story;
+    GString *svg;
+    struct row *rows, *end;
+    bool paired;
+    double first_x, spacing, width, bottom;
+};
+
+static double x_of(const struct diagram *diagram, int64_t rank)
+{
+    return diagram->first_x + diagram->spacing * weir_story_lifeline(diagram->story, rank);
+}
+
+static size_t side_of(const struct diagram *diagram, const struct row *row)
+{
+    return !diagram->paired || row->scene->record.rank != diagram->story->ranks[0];
+}
+
+static bool is_arrival(const struct weir_record *record)
+{
+    return record->kind == WEIR_KIND_ARRIVE || record->kind == WEIR_KIND_OOB_RECEIVE;
+}
+
+/* Of several copies of a handshake message, the latest is the likeliest to be the one. */
+static void find_sender(const struct diagram *diagram, struct row *arrival)
+{
+    struct weir_message_end head, tail;
+    if (!weir_message_end_of(&arrival->scene->record, &head) || head.sent)
+        return;
+    for (struct row *row = arrival; row > diagram->rows && (--row)->part == arrival->part;) {
+        if (weir_message_end_of(&row->scene->record, &tail) && tail.sent && !row->other &&
+            tail.number == head.number && memcmp(&tail.key, &head.key, sizeof tail.key) == 0) {
+            row->other = arrival;
+            arrival->other = row;
+            return;
+        }
+    }
+}
+
+static void lay_out(struct diagram *diagram)
+{
+    double y = FIRST_ROW, free_y[2] = {0}, widest[2] = {120, 120};
+    size_t part = 0;
+    for (struct row *row = diagram->rows; row < diagram->end; row++) {
+        size_t side = side_of(diagram, row);
+        if (row->scene->skipped) {
+            part++;
+            y += GAP_HEIGHT + 2 * ROW;
+        }
+        row->part = part;
+        weir_scene_caption(row->caption, diagram->story, row->scene);
+        find_sender(diagram, row);
+        y = MAX(y + 2, row->other ? row->other->y + LEAST_DROP : 0);
+        y = row->y = MAX(y, free_y[side] - (row->caption->len ? 0 : ROW / 2.0));
+        free_y[side] = MAX(free_y[side], y + (row->caption->len ? ROW : ROW * 0.8));
+        widest[side] = MAX(widest[side], weir_svg_text_width(row->caption->str, TEXT_SIZE));
+    }
+    diagram->bottom = y + ROW;
+    diagram->spacing = diagram->paired ? PAIR_SPACING : CROWD_SPACING;
+    diagram->first_x = WEIR_SVG_MARGIN + TIME_WIDTH + (diagram->paired ? widest[0] + 20 : 40);
+    diagram->width = diagram->first_x +
+                     diagram->spacing * (double)(diagram->story->rank_count - 1) + widest[1] +
+                     (diagram->paired ? TIME_WIDTH + 20 : 50) + WEIR_SVG_MARGIN;
+    diagram->width = MAX(diagram->width, LEAST_WIDTH);
+}
+
+static void draw_arrow(GString *svg, enum weir_arrow arrow, double x1, double y1, double x2,
+                       double y2)
+{
+    const struct arrow_style *style = &arrows[arrow];
+    double length = MAX(hypot(x2 - x1, y2 - y1), 1), dx = (x2 - x1) / length,
+           dy = (y2 - y1) / length;
+    double x = x2 - 10 * dx, y = y2 - 10 * dy, half = arrow >= WEIR_ARROW_WRITE ? 5.5 : 3.6;
+    weir_svg_line(svg, x1, y1, x, y, style->colour, style->stroke);
+    g_string_append_printf(
+        svg, "<path d=\"M%.1f %.1fL%.1f %.1fL%.1f %.1fz\" stroke=\"%s\" fill=\"%s\"/>\n", x2, y2,
+        x - half * dy, y + half * dx, x + half * dy, y - half * dx, style->colour,
+        style->hollow ? "white" : style->colour);
+}
+
+/* A message whose other end is not in the picture is a stub. A one-sided operation has no other
+ * end, and points the way that its data goes. */
+static void draw_message(const struct diagram *diagram, const struct row *row)
+{
+    const struct weir_record *record = &row->scene->record;
+    enum weir_arrow arrow = weir_arrow_of(record);
+    if (!arrow || (row->other && is_arrival(record)))
+        return;
+    double x = x_of(diagram, record->rank), far = x_of(diagram, record->peer);
+    double stub = x + (far > x ? 0.3 : -0.3) * diagram->spacing;
+    if (far == x)
+        far = stub;
+    if (row->other)
+        draw_arrow(diagram->svg, arrow, x, row->y, x_of(diagram, record->peer), row->other->y);
+    else if (arrow == WEIR_ARROW_READ)
+        draw_arrow(diagram->svg, arrow, far, row->y, x, row->y);
+    else if (arrow >= WEIR_ARROW_WRITE)
+        draw_arrow(diagram->svg, arrow, x, row->y, far, row->y);
+    else if (is_arrival(record))
+        draw_arrow(diagram->svg, arrow, stub, row->y - 6, x, row->y);
+    else
+        draw_arrow(diagram->svg, arrow, x, row->y, stub, row->y + 6);
+}
+
+static void draw_mark(GString *svg, bool trouble, double x, double y)
+{
+    if (trouble)
+        g_string_append_printf(
+            svg, "<path d=\"M%.1f %.1fl6 6l-6 6l-6 -6z\" fill=\"" WEIR_RED "\"/>\n", x, y - 6);
+    else
+        weir_svg_box(svg, x - 4, y - 4, 8, 8, "white", "stroke=\"" WEIR_INK "\"");
+}
+
+/* Three decimals, so that neighbouring events differ. */
+static void draw_time(GString *svg, double x, double y, uint64_t t, uint64_t end)
+{
+    bool slow = end >= 10 * WEIR_MS;
+    weir_svg_text(svg, x, y, (struct weir_pen){10, WEIR_GREY, "end"}, "%.3f %s",
+                  (double)t / (double)(slow ? WEIR_MS : WEIR_US), slow ? "ms" : "\u00b5s");
+}
+
+static void draw_caption(const struct diagram *diagram, const struct row *row)
+{
+    const struct weir_record *record = &row->scene->record;
+    enum weir_arrow arrow = weir_arrow_of(record);
+    bool left = side_of(diagram, row) == 0;
+    bool trouble = !arrow && record->kind != WEIR_KIND_STATE;
+    double x = x_of(diagram, record->rank), text_x = x + (left ? -14 : 14);
+    if (!diagram->paired) {
+        text_x = x_of(diagram, diagram->story->ranks[diagram->story->rank_count - 1]) + 44;
+        weir_svg_line(diagram->svg, x, row->y, text_x - 6, row->y, WEIR_FAINT,
+                      "stroke-width=\"0.6\"");
+    }
+    const char *colour = trouble ? WEIR_RED : arrow ? arrows[arrow].colour : WEIR_INK;
+    weir_svg_text(diagram->svg, text_x, row->y,
+                  (struct weir_pen){TEXT_SIZE, colour, left ? "end" : "start"}, "%s",
+                  row->caption->str);
+    draw_time(diagram->svg,
+              left || !diagram->paired ? WEIR_SVG_MARGIN + TIME_WIDTH - 14
+                                       : diagram->width - WEIR_SVG_MARGIN,
+              row->y, record->t, diagram->end[-1].scene->record.t);
+    if (!arrow)
+        draw_mark(diagram->svg, trouble, x, row->y);
+}
+
+static void draw_gap(const struct diagram *diagram, const struct row *row)
+{
+    double top = row[-1].y + ROW;
+    weir_svg_box(diagram->svg, WEIR_SVG_MARGIN, top, diagram->width - 2 * WEIR_SVG_MARGIN,
+                 GAP_HEIGHT, WEIR_PAPER, "rx=\"4\"");
+    weir_svg_text(diagram->svg, diagram->width / 2, top + GAP_HEIGHT / 2.0,
+                  (struct weir_pen){TEXT_SIZE, WEIR_GREY, "middle"},
+                  "%" PRIu64 " event%s left out; see --from %s --to %s", row->scene->skipped,
+                  row->scene->skipped == 1 ? "" : "s",
+                  weir_time_exact(row[-1].scene->record.t).text,
+                  weir_time_exact(row->scene->record.t).text);
+}
+
+static void draw_lifelines(const struct diagram *diagram)
+{
+    for (size_t i = 0; i < diagram->story->rank_count; i++) {
+        double x = x_of(diagram, diagram->story->ranks[i]), y = FIRST_ROW - 30;
+        weir_svg_line(diagram->svg, x, y, x, diagram->bottom, WEIR_INK, "stroke-width=\"1.4\"");
+        weir_svg_box(diagram->svg, x - 48, y - 14, 96, 28, WEIR_INK, "rx=\"6\"");
+        weir_svg_text(diagram->svg, x, y, (struct weir_pen){14, "white", "middle", TRUE}, "rank %u",
+                      diagram->story->ranks[i]);
+    }
+}
+
+static void draw_legend(struct diagram *diagram)
+{
+    const struct weir_pen pen = {TEXT_SIZE, WEIR_INK};
+    double x = WEIR_SVG_MARGIN, y = WEIR_SVG_TOP + 8;
+    bool used[WEIR_ARROWS] = {false};
+    for (const struct row *row = diagram->rows; row < diagram->end; row++)
+        used[weir_arrow_of(&row->scene->record)] = true;
+    for (enum weir_arrow arrow = WEIR_ARROW_HANDSHAKE; arrow < WEIR_ARROWS; arrow++) {
+        if (used[arrow]) {
+            draw_arrow(diagram->svg, arrow, x, y, x + 42, y);
+            x += 66 + weir_svg_text(diagram->svg, x + 48, y, pen, "%s", arrows[arrow].name);
+        }
+    }
+    for (int trouble = 0; trouble < 2; trouble++) {
+        draw_mark(diagram->svg, trouble, x + 6, y);
+        x += 36 + weir_svg_text(diagram->svg, x + 18, y, pen, trouble ? "stall or error" : "state");
+    }
+    diagram->width = MAX(diagram->width, x);
+}
+
+static void draw_ending(struct diagram *diagram)
+{
+    g_autoptr(GPtrArray) lines = weir_story_ending(diagram->story);
+    double top = diagram->bottom, x = WEIR_SVG_MARGIN + 14, height = 34 + 20.0 * lines->len;
+    weir_svg_box(diagram->svg, WEIR_SVG_MARGIN, top, diagram->width - 2 * WEIR_SVG_MARGIN, height,
+                 lines->len ? "#fdf0e9" : WEIR_PAPER,
+                 lines->len ? "rx=\"6\" stroke=\"" WEIR_RED "\"" : "rx=\"6\"");
+    weir_svg_text(diagram->svg, x, top + 17,
+                  (struct weir_pen){13, lines->len ? WEIR_RED : WEIR_INK, .bold = TRUE}, "%s at %s",
+                  lines->len ? "Left waiting" : "Nothing is left waiting",
+                  weir_time_text(diagram->story->overview.end_ns).text);
+    for (guint i = 0; i < lines->len; i++)
+        weir_svg_text(diagram->svg, x, top + 38 + 20.0 * i, (struct weir_pen){13, WEIR_INK}, "%s",
+                      (char *)lines->pdata[i]);
+    diagram->bottom += height;
+}
+
+static void finish(const struct diagram *diagram)
+{
+    const struct weir_trace_info *info = weir_trace_info(diagram->story->trace);
+    g_autoptr(GString) note = g_string_new("In order, not to scale. # numbers a lane's messages.");
+    if (diagram->story->rank_count < info->ranks)
+        g_string_append_printf(note, " Only %zu of %u ranks; --rank chooses others.",
+                               diagram->story->rank_count, info->ranks);
+    if (!info->rank[diagram->story->ranks[0]].complete)
+        g_string_append(note, " The trace lacks some records.");
+    weir_svg_finish(diagram->svg, diagram->width, diagram->bottom + WEIR_SVG_MARGIN,
+                    "Who sent what, and when", note->str);
+}
+
+static char *draw(const struct weir_story *story)
+{
+    g_autofree struct row *rows = g_new0(struct row, story->scenes->len + 1);
+    struct diagram diagram = {story, g_string_new(""), rows, rows + story->scenes->len,
+                              story->rank_count == 2};
+    for (guint i = 0; i < story->scenes->len; i++)
+        rows[i] =
+            (struct row){&g_array_index(story->scenes, struct weir_scene, i), g_string_new("")};
+    lay_out(&diagram);
+    draw_legend(&diagram);
+    draw_lifelines(&diagram);
+    for (struct row *row = rows; row < diagram.end; row++) {
+        if (row->scene->skipped)
+            draw_gap(&diagram, row);
+        if (row->caption->len)
+            draw_caption(&diagram, row);
+        draw_message(&diagram, row);
+        g_string_free(row->caption, TRUE);
+    }
+    draw_ending(&diagram);
+    finish(&diagram);
+    return g_string_free(diagram.svg, FALSE);
+}
+
+char *weir_sequence_svg(const struct weir_trace *trace, const struct weir_filter *filter,
+                        struct weir_error *error)
+{
+    struct weir_story story;
+    char *svg = weir_story_choose(&story, trace, filter, error) == WEIR_OK ? draw(&story) : NULL;
+    weir_story_clear(&story);
+    return svg;
+}
