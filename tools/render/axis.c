@@ -4,7 +4,8 @@
 #include "render/svg.h"
 
 enum {
-    TICK_SPACING = 90
+    TICK_SPACING = 90,
+    FEW_SILENCES = 12, /* So few events are readable however they are squeezed. */
 };
 
 static int compare_times(gconstpointer left, gconstpointer right)
@@ -33,7 +34,8 @@ static void choose_cuts(struct weir_axis *axis, GArray *silences)
         uint64_t length = length_of(&silence[i]);
         rest -= length;
         axis->cuts[i] = silence[i];
-        if (length > rest / 3 && length / 10 > length_of(&silence[silences->len / 2]))
+        uint64_t times_usual = length / length_of(&silence[silences->len / 2]);
+        if (length > rest / 3 && times_usual > (silences->len > FEW_SILENCES ? 10 : 200))
             axis->cut_count = i + 1;
     }
     qsort(axis->cuts, axis->cut_count, sizeof *axis->cuts, compare_times);
@@ -84,7 +86,7 @@ static void draw_tick(GString *svg, double x, double y, uint64_t t, uint64_t ste
         decimals++;
     weir_svg_line(svg, x, y, x, y + 5, WEIR_INK, "");
     weir_svg_text(svg, x, y + 15, (struct weir_pen){11, WEIR_INK, "middle"}, "%.*f %s", decimals,
-                  (double)t / (double)unit, unit == WEIR_MS ? "ms" : "\u00b5s");
+                  (double)t / (double)unit, unit == WEIR_MS ? "ms" : "us");
 }
 
 void weir_axis_draw(const struct weir_axis *axis, GString *svg, double y)

@@ -9,8 +9,8 @@
 enum {
     MOST_PANELS = 6,
     LEFT = WEIR_SVG_MARGIN + 30,
-    PLOT_WIDTH = 860,
-    END_WIDTH = 36, /* The last state has no length of its own, so it is given this. */
+    PLOT_WIDTH = 800,
+    END_WIDTH = 90, /* The last state has no length of its own, so it is given this. */
     SUMMARY_WIDTH = 190,
     PLOT_HEIGHT = 96,
     PANEL_HEIGHT = PLOT_HEIGHT + 50,
@@ -108,7 +108,7 @@ static void draw_band(const struct chart *chart, const struct weir_series *serie
 
 static void draw_stall(GString *svg, double x, double top, double width, double height)
 {
-    weir_svg_box(svg, x, top, width, height, WEIR_INK, "opacity=\"0.12\"");
+    weir_svg_box(svg, x, top, width, height, WEIR_INK, "opacity=\"0.08\"");
     weir_svg_box(svg, x, top - 7, width, 5, WEIR_RED, "");
 }
 
@@ -219,6 +219,8 @@ static void draw(struct chart *chart)
     }
     draw_legend(chart, exact);
     weir_axis_draw(&chart->axis, chart->svg, y - 10);
+    weir_svg_text(chart->svg, LEFT + PLOT_WIDTH + END_WIDTH, y + 5,
+                  (struct weir_pen){11, WEIR_GREY, "end"}, "afterwards");
     if (chart->left_out)
         g_string_append_printf(note, " %zu more charts; see --rank.", chart->left_out);
     if (thinned)

@@ -54,6 +54,7 @@ struct diagram {
     struct row *rows, *end;
     bool paired;
     double first_x, spacing, width, bottom;
+    const struct weir_record *timed[2]; /* The last on each side whose time was written. */
 };
 
 static double x_of(const struct diagram *diagram, int64_t rank)
@@ -71,15 +72,17 @@ static bool is_arrival(const struct weir_record *record)
     return record->kind == WEIR_KIND_ARRIVE || record->kind == WEIR_KIND_OOB_RECEIVE;
 }
 
-/* Of several copies of a handshake message, the latest is the likeliest to be the one. */
+/* Of several copies of a handshake message, there is no telling which arrived. They are paired in
+ * order. */
 static void find_sender(const struct diagram *diagram, struct row *arrival)
 {
     struct weir_message_end head, tail;
     if (!weir_message_end_of(&arrival->scene->record, &head) || head.sent)
         return;
-    for (struct row *row = arrival; row > diagram->rows && (--row)->part == arrival->part;) {
-        if (weir_message_end_of(&row->scene->record, &tail) && tail.sent && !row->other &&
-            tail.number == head.number && memcmp(&tail.key, &head.key, sizeof tail.key) == 0) {
+    for (struct row *row = diagram->rows; row < arrival; row++) {
+        if (row->part == arrival->part && weir_message_end_of(&row->scene->record, &tail) &&
+            tail.sent && !row->other && tail.number == head.number &&
+            memcmp(&tail.key, &head.key, sizeof tail.key) == 0) {
             row->other = arrival;
             arrival->other = row;
             return;
@@ -101,7 +104,7 @@ static void lay_out(struct diagram *diagram)
         weir_scene_caption(row->caption, diagram->story, row->scene);
         find_sender(diagram, row);
         y = MAX(y + 2, row->other ? row->other->y + LEAST_DROP : 0);
-        y = row->y = MAX(y, free_y[side] - (row->caption->len ? 0 : ROW / 2.0));
+        y = row->y = MAX(y, free_y[side] - (row->caption->len ? 0 : ROW / 4.0));
         free_y[side] = MAX(free_y[side], y + (row->caption->len ? ROW : ROW * 0.8));
         widest[side] = MAX(widest[side], weir_svg_text_width(row->caption->str, TEXT_SIZE));
     }
@@ -128,8 +131,18 @@ static void draw_arrow(GString *svg, enum weir_arrow arrow, double x1, double y1
         style->hollow ? "white" : style->colour);
 }
 
-/* A message whose other end is not in the picture is a stub. A one-sided operation has no other
- * end, and points the way that its data goes. */
+/* The edge of the nearest gap above or below a row; 0 if there is none. */
+static double gap_edge(const struct diagram *diagram, const struct row *row, bool above)
+{
+    for (const struct row *next = row + !above; next > diagram->rows && next < diagram->end;
+         next += above ? -1 : 1)
+        if (next->scene->skipped)
+            return next[-1].y + ROW + (above ? GAP_HEIGHT : 0);
+    return 0;
+}
+
+/* A message whose other end is not shown runs into a gap, or else stops short. A one-sided
+ * operation has no other end, and points the way that its data goes. */
 static void draw_message(const struct diagram *diagram, const struct row *row)
 {
     const struct weir_record *record = &row->scene->record;
@@ -137,7 +150,12 @@ static void draw_message(const struct diagram *diagram, const struct row *row)
     if (!arrow || (row->other && is_arrival(record)))
         return;
     double x = x_of(diagram, record->rank), far = x_of(diagram, record->peer);
-    double stub = x + (far > x ? 0.3 : -0.3) * diagram->spacing;
+    double edge = row->other ? 0 : gap_edge(diagram, row, is_arrival(record));
+    if (edge == 0)
+        edge = row->y + (is_arrival(record) ? -ROW : ROW) / 2.0;
+    /* The nearer the gap, the less of the way it has gone, so that a burst stays parallel. */
+    double part = CLAMP(fabs(edge - row->y) / (8 * ROW), 0.15, 0.9);
+    double stub = x + part * (far == x ? diagram->spacing : far - x);
     if (far == x)
         far = stub;
     if (row->other)
@@ -147,9 +165,9 @@ static void draw_message(const struct diagram *diagram, const struct row *row)
     else if (arrow >= WEIR_ARROW_WRITE)
         draw_arrow(diagram->svg, arrow, x, row->y, far, row->y);
     else if (is_arrival(record))
-        draw_arrow(diagram->svg, arrow, stub, row->y - 6, x, row->y);
+        draw_arrow(diagram->svg, arrow, stub, edge, x, row->y);
     else
-        draw_arrow(diagram->svg, arrow, x, row->y, stub, row->y + 6);
+        draw_arrow(diagram->svg, arrow, x, row->y, stub, edge);
 }
 
 static void draw_mark(GString *svg, bool trouble, double x, double y)
@@ -166,10 +184,10 @@ static void draw_time(GString *svg, double x, double y, uint64_t t, uint64_t end
 {
     bool slow = end >= 10 * WEIR_MS;
     weir_svg_text(svg, x, y, (struct weir_pen){10, WEIR_GREY, "end"}, "%.3f %s",
-                  (double)t / (double)(slow ? WEIR_MS : WEIR_US), slow ? "ms" : "\u00b5s");
+                  (double)t / (double)(slow ? WEIR_MS : WEIR_US), slow ? "ms" : "us");
 }
 
-static void draw_caption(const struct diagram *diagram, const struct row *row)
+static void draw_caption(struct diagram *diagram, const struct row *row)
 {
     const struct weir_record *record = &row->scene->record;
     enum weir_arrow arrow = weir_arrow_of(record);
@@ -185,10 +203,12 @@ static void draw_caption(const struct diagram *diagram, const struct row *row)
     weir_svg_text(diagram->svg, text_x, row->y,
                   (struct weir_pen){TEXT_SIZE, colour, left ? "end" : "start"}, "%s",
                   row->caption->str);
-    draw_time(diagram->svg,
-              left || !diagram->paired ? WEIR_SVG_MARGIN + TIME_WIDTH - 14
-                                       : diagram->width - WEIR_SVG_MARGIN,
-              row->y, record->t, diagram->end[-1].scene->record.t);
+    if (!diagram->timed[left] || diagram->timed[left]->t != record->t)
+        draw_time(diagram->svg,
+                  left || !diagram->paired ? WEIR_SVG_MARGIN + TIME_WIDTH - 14
+                                           : diagram->width - WEIR_SVG_MARGIN,
+                  row->y, record->t, diagram->end[-1].scene->record.t);
+    diagram->timed[left] = record;
     if (!arrow)
         draw_mark(diagram->svg, trouble, x, row->y);
 }
@@ -200,10 +220,9 @@ static void draw_gap(const struct diagram *diagram, const struct row *row)
                  GAP_HEIGHT, WEIR_PAPER, "rx=\"4\"");
     weir_svg_text(diagram->svg, diagram->width / 2, top + GAP_HEIGHT / 2.0,
                   (struct weir_pen){TEXT_SIZE, WEIR_GREY, "middle"},
-                  "%" PRIu64 " event%s left out; see --from %s --to %s", row->scene->skipped,
-                  row->scene->skipped == 1 ? "" : "s",
-                  weir_time_exact(row[-1].scene->record.t).text,
-                  weir_time_exact(row->scene->record.t).text);
+                  "%" PRIu64 " events left out (--from %.3fus --to %.3fus)", row->scene->skipped,
+                  (double)row[-1].scene->record.t / WEIR_US,
+                  (double)row->scene->record.t / WEIR_US);
 }
 
 static void draw_lifelines(const struct diagram *diagram)

@@ -9,6 +9,7 @@
 
 enum {
     FEWEST_BUNDLED = 4,
+    STATES_IN_COLUMN = 7,
     LABEL_COLUMNS = 22,
 };
 
@@ -96,9 +97,11 @@ static void begin_edge(const struct drawing *drawing, const char *from,
     g_string_append(drawing->dot, "</b>");
 }
 
-static void end_edge(GString *dot)
+/* A loop on the first state goes above it, clear of the edges that come home at its sides. */
+static void end_edge(GString *dot, const struct weir_edge *edge)
 {
-    g_string_append(dot, "<br/></td></tr></table>>];\n");
+    g_string_append_printf(dot, "<br/></td></tr></table>>%s];\n",
+                           edge->from || edge->to ? "" : ", tailport=n, headport=n");
 }
 
 static void put_bundle(const struct drawing *drawing, const struct weir_edge *first)
@@ -122,7 +125,7 @@ static void put_bundle(const struct drawing *drawing, const struct weir_edge *fi
         put_count(drawing->dot, times_taken(drawing, edge));
         put_wrapped(g_string_append(drawing->dot, ": "), edge->meaning, SIZE_MAX);
     }
-    end_edge(drawing->dot);
+    end_edge(drawing->dot, first);
 }
 
 static void put_state(const struct drawing *drawing, size_t state)
@@ -144,8 +147,8 @@ static void put_machine(const struct drawing *drawing)
     const struct weir_machine *machine = drawing->machine;
     g_string_append_printf(drawing->dot, "  subgraph \"cluster_%s\" {\n    label=<<b>%s</b>>;\n",
                            machine->name, machine->name);
-    g_string_append(drawing->dot, "    labelloc=t; labeljust=l; fontsize=20; fontcolor=\"" WEIR_INK
-                                  "\"; style=rounded; color=\"" WEIR_FAINT "\"; margin=18;\n");
+    g_string_append(drawing->dot, "    labelloc=t; fontsize=20; fontcolor=\"" WEIR_INK
+                                  "\"; peripheries=0; margin=24;\n");
     for (size_t state = 0; state < machine->states->count; state++)
         put_state(drawing, state);
     for (const struct weir_edge *edge = machine->edges; edge < machine->edges + machine->edge_count;
@@ -158,9 +161,28 @@ static void put_machine(const struct drawing *drawing)
         begin_edge(drawing, weir_words_name(machine->states, edge->from), edge,
                    times_taken(drawing, edge));
         put_wrapped(g_string_append(drawing->dot, "<br/>"), edge->meaning, LABEL_COLUMNS);
-        end_edge(drawing->dot);
+        end_edge(drawing->dot, edge);
     }
     g_string_append(drawing->dot, "  }\n");
+}
+
+/* Small machines share a column, held in it by invisible edges. */
+static void stack_small_machines(GString *dot, const struct weir_machine *const *machines,
+                                 size_t count)
+{
+    size_t column = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct weir_words *states = machines[i]->states;
+        column += states->count;
+        if (i == 0 || column > STATES_IN_COLUMN) {
+            column = states->count;
+            continue;
+        }
+        const struct weir_machine *above = machines[i - 1];
+        g_string_append_printf(dot, "  \"%s.%s\" -> \"%s.%s\" [style=invis, weight=20];\n",
+                               above->name, above->states->word[above->states->count - 1].name,
+                               machines[i]->name, states->word[0].name);
+    }
 }
 
 char *weir_states_dot(const struct weir_machine *const *machines, size_t count,
@@ -170,13 +192,12 @@ char *weir_states_dot(const struct weir_machine *const *machines, size_t count,
     g_string_append_printf(
         dot,
         "  graph [fontname=\"DejaVu Sans\", fontsize=12, fontcolor=\"" WEIR_GREY "\", pad=0.25, "
-        "nodesep=0.4, ranksep=0.3,%s\n         label=\"A double border marks the first "
+        "nodesep=0.4, ranksep=0.3,\n         label=\"A double border marks the first "
         "state.%s\"];\n"
         "  node [fontname=\"DejaVu Sans\", fontsize=15, shape=box, style=\"rounded,filled\", "
         "fillcolor=\"#e3f1fa\",\n        color=\"" WEIR_INK "\", margin=\"0.2,0.1\"];\n"
         "  edge [fontname=\"DejaVu Sans\", fontsize=11, arrowsize=0.8];\n",
-        count > 1 ? " pack=16, packmode=\"array_ti3\"," : "",
-        trace ? "\\nThick edges were taken, \u00d7 times. Dashed ones were not." : "");
+        trace ? "\\nThick edges were taken as many times as shown; dashed ones never." : "");
     g_autofree struct drawing *drawings = g_new0(struct drawing, count);
     for (size_t i = 0; i < count; i++)
         drawings[i] = (struct drawing){dot, machines[i],
@@ -187,5 +208,6 @@ char *weir_states_dot(const struct weir_machine *const *machines, size_t count,
         put_machine(&drawings[i]);
         g_free(drawings[i].taken);
     }
+    stack_small_machines(dot, machines, count);
     return g_string_free(g_string_append(dot, "}\n"), FALSE);
 }

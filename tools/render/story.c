@@ -10,16 +10,19 @@
 
 enum {
     USUAL_LIFELINES = 4,
-    OPENING_SCENES = 36,
+    OPENING_SCENES = 44,
     CHOSEN_OPENING_SCENES = 400, /* Someone who gives times wants to see what is between them. */
-    GLIMPSE_SCENES = 8,
-    CLOSING_SCENES = 22,
+    GLIMPSE_SCENES = 6,
+    CLOSING_SCENES = 20,
+    FEWEST_LEFT_OUT = 8,
+    QUEUES = WEIR_WAITER_INBOX + 1, /* The waiters that are queues come first. */
 };
 
 struct teller {
     struct weir_story *story;
     int64_t balance[WEIR_MOST_LIFELINES][WEIR_MOST_LIFELINES][WEIR_LANES][WEIR_CURRENCIES];
-    uint16_t stalled[WEIR_MOST_LIFELINES][WEIR_MOST_LIFELINES][WEIR_LANES]; /* Why, plus one. */
+    uint16_t stalled[WEIR_MOST_LIFELINES][WEIR_MOST_LIFELINES][QUEUES]
+                    [WEIR_LANES]; /* Why, plus one. */
     bool seen[WEIR_ARROWS + WEIR_KIND_COUNT];
     size_t kept;    /* Scenes before this one stay. The rest are the latest few. */
     size_t to_keep; /* How many of the next will stay too. */
@@ -98,17 +101,15 @@ enum weir_arrow weir_arrow_of(const struct weir_record *record)
                                                     : by_path[record->wire.path];
 }
 
-/* A lane parks again whenever its queue changes, but only a new reason is news. */
-static bool is_new_stall(uint16_t stalled[WEIR_LANES], const struct weir_record *record)
+/* A queue parks again whenever its length changes, but only a new reason is news. */
+static bool is_new_stall(uint16_t stalled[QUEUES][WEIR_LANES], const struct weir_record *record)
 {
     const struct weir_park_record *park = &record->park;
-    if (park->waiter != WEIR_WAITER_LANE || park->lane >= WEIR_LANES)
-        return record->kind == WEIR_KIND_PARK &&
-               (park->waiter == WEIR_WAITER_OUTBOX || park->waiter == WEIR_WAITER_INBOX);
-    uint16_t before = stalled[park->lane];
-    stalled[park->lane] =
-        record->kind == WEIR_KIND_PARK ? 1 + (park->lacks << 8 | park->ledger) : 0;
-    return stalled[park->lane] && stalled[park->lane] != before;
+    if (park->waiter >= QUEUES)
+        return false;
+    uint16_t *why = &stalled[park->waiter][park->lane == WEIR_LANE_LOW], before = *why;
+    *why = record->kind == WEIR_KIND_PARK ? 1 + (park->lacks << 8 | park->ledger) : 0;
+    return *why && *why != before;
 }
 
 /* Follows the balances and stalls, and says whether the record is worth a scene. */
@@ -181,7 +182,7 @@ static bool is_first_of_its_sort(struct teller *teller, const struct weir_record
     enum weir_arrow arrow = weir_arrow_of(record);
     bool *seen = &teller->seen[arrow ? (int)arrow : WEIR_ARROWS + record->kind], first = !*seen;
     *seen = true;
-    return first;
+    return first && record->kind != WEIR_KIND_WITHHOLD && record->kind != WEIR_KIND_PARK;
 }
 
 static void add_scene(struct teller *teller, struct weir_scene *scene)
@@ -191,6 +192,9 @@ static void add_scene(struct teller *teller, struct weir_scene *scene)
     g_array_append_val(scenes, *scene);
     bool glimpse = is_first_of_its_sort(teller, &scene->record);
     size_t room = glimpse ? GLIMPSE_SCENES / 2 : CLOSING_SCENES;
+    if (!g_array_index(scenes, struct weir_scene, teller->kept).skipped &&
+        scenes->len - teller->kept < room + FEWEST_LEFT_OUT)
+        room += FEWEST_LEFT_OUT;
     while (scenes->len - teller->kept > room) {
         struct weir_scene *oldest = &g_array_index(scenes, struct weir_scene, teller->kept);
         oldest[1].skipped = oldest->skipped + 1;
