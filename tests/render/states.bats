@@ -6,6 +6,11 @@ setup() {
     cd "$BATS_TEST_TMPDIR" || return
 }
 
+refuses() {
+    run -2 weir draw "${@:2}"
+    [[ $output == *"$1"* ]]
+}
+
 @test "docs/state-machines is fresh; if not, run: weir draw states --pages docs/state-machines" {
     local committed=$WEIRTEST_SOURCE/docs/state-machines
     weir draw states --pages fresh
@@ -20,10 +25,10 @@ setup() {
 
 @test "every machine is drawn unless one is named" {
     weir draw states -o all.svg
-    grep -q '>connect-ack<' all.svg
+    grep -q '>connecting<' all.svg
     grep -q '>RTR<' all.svg
     weir draw states --machine QP -o qp.svg
-    run -1 grep connect-ack qp.svg
+    run -1 grep connecting qp.svg
 }
 
 @test "pages replace only pages" {
@@ -43,11 +48,6 @@ setup() {
     run -3 env PATH="$PWD/bin" "$weir" draw states -o a.png
     [[ $output == *"install the package librsvg2-bin"* ]]
     [[ $(ls) == bin ]]
-}
-
-refuses() {
-    run -2 weir draw "${@:2}"
-    [[ $output == *"$1"* ]]
 }
 
 @test "mistakes are explained" {

@@ -265,7 +265,7 @@ static void draw_ending(struct diagram *diagram)
                  lines->len ? "rx=\"6\" stroke=\"" WEIR_RED "\"" : "rx=\"6\"");
     weir_svg_text(diagram->svg, x, top + 17,
                   (struct weir_pen){13, lines->len ? WEIR_RED : WEIR_INK, .bold = TRUE}, "%s at %s",
-                  lines->len ? "Left waiting" : "Nothing is left waiting",
+                  lines->len ? "Left waiting" : "No rank shown is left waiting",
                   weir_time_text(diagram->story->overview.end_ns).text);
     for (guint i = 0; i < lines->len; i++)
         weir_svg_text(diagram->svg, x, top + 38 + 20.0 * i, (struct weir_pen){13, WEIR_INK}, "%s",

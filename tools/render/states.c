@@ -97,11 +97,11 @@ static void begin_edge(const struct drawing *drawing, const char *from,
     g_string_append(drawing->dot, "</b>");
 }
 
-/* A loop on the first state goes above it, clear of the edges that come home at its sides. */
+/* A loop on the first state goes on its left, since long edges come home on its right. */
 static void end_edge(GString *dot, const struct weir_edge *edge)
 {
     g_string_append_printf(dot, "<br/></td></tr></table>>%s];\n",
-                           edge->from || edge->to ? "" : ", tailport=n, headport=n");
+                           edge->from || edge->to ? "" : ", tailport=w, headport=w");
 }
 
 static void put_bundle(const struct drawing *drawing, const struct weir_edge *first)
