@@ -216,7 +216,7 @@ static void test_every_sort_of_event(void)
     put(&lane, 1, withhold);
     put(&lane, 1, died);
     weir_record_write(&forge->rank[1], &failure, "<b>&\x01\xff", 6, NULL);
-    for (uint8_t waiter = WEIR_WAITER_OUTBOX; waiter <= WEIR_WAITER_UNEXPECTED; waiter++)
+    for (unsigned waiter = WEIR_WAITER_OUTBOX; waiter <= WEIR_WAITER_UNEXPECTED; waiter++)
         park(&lane, 2, 0, (struct weir_park_record){waiter, WEIR_LACKS_CONNECTION, .id = waiter});
     g_autofree char *svg = DRAW(weir_sequence_svg, forge, NULL);
     const char *const parts[] = {
@@ -225,6 +225,28 @@ static void test_every_sort_of_event(void)
         "the peer vanished", "failure: &lt;b&gt;&amp;",       "Rank 2 has more waiting"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         WEIR_ASSERT_HAS(svg, parts[i]);
+}
+
+/* The sanitizers and the XML parser do the checking. */
+static void test_fields_may_hold_anything(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    for (int round = 0; round < 40; round++) {
+        g_autoptr(weir_forge_t) forge = WEIR_FORGE(2 + round % 5, true);
+        struct lane lane;
+        connect_lane(&lane, forge);
+        for (int i = 0; i < 600; i++) {
+            struct weir_record record =
+                weir_record_of(g_rand_int_range(random, WEIR_KIND_OPEN, WEIR_KIND_COUNT),
+                               g_rand_int_range(random, -1, 2));
+            for (size_t byte = 0; byte < sizeof record.body; byte++)
+                record.body[byte] = g_rand_int(random) % (g_rand_int(random) % 4 ? 2 : 256);
+            lane.t += (uint64_t)g_rand_int(random) << (round % 24) >> (i % 32);
+            put(&lane, i % 2, record);
+        }
+        g_free(DRAW(weir_sequence_svg, forge, NULL));
+        g_free(DRAW(weir_credits_svg, forge, NULL));
+    }
 }
 
 /* Runs weir in the forge's folder, and checks its status and that it says this on either stream. */
@@ -285,6 +307,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pictures/flight", test_flight_claims_no_leak);
     g_test_add_func("/pictures/long", test_long_trace_of_a_big_job);
     g_test_add_func("/pictures/every-event", test_every_sort_of_event);
+    g_test_add_func("/pictures/damage", test_fields_may_hold_anything);
     g_test_add_func("/pictures/commands", test_commands);
     return g_test_run();
 }

@@ -5,7 +5,7 @@
 
 enum {
     TICK_SPACING = 90,
-    FEW_SILENCES = 12, /* So few events are readable however they are squeezed. */
+    FEW_SILENCES = 5, /* So few events are readable however they are squeezed. */
 };
 
 static int compare_times(gconstpointer left, gconstpointer right)

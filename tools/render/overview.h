@@ -28,8 +28,8 @@ void weir_overview_clear(struct weir_overview *overview);
 enum weir_currency weir_currency_with_balance(unsigned ledger);
 
 /* These append a phrase, to follow a rank's name. */
-void weir_phrase_park(GString *text, const struct weir_record *park);
-void weir_phrase_withhold(GString *text, const struct weir_record *withhold);
+void weir_phrase_park(GString *text, const struct weir_record *record);
+void weir_phrase_withhold(GString *text, const struct weir_record *record);
 /* "1 credit", "2 ring slots". */
 void weir_phrase_amount(GString *text, int64_t count, enum weir_currency currency);
 

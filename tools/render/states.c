@@ -97,11 +97,11 @@ static void begin_edge(const struct drawing *drawing, const char *from,
     g_string_append(drawing->dot, "</b>");
 }
 
-/* A loop on the first state goes on its left, since long edges come home on its right. */
+/* A loop on the first state goes above it, clear of the edges that come home at its sides. */
 static void end_edge(GString *dot, const struct weir_edge *edge)
 {
     g_string_append_printf(dot, "<br/></td></tr></table>>%s];\n",
-                           edge->from || edge->to ? "" : ", tailport=w, headport=w");
+                           edge->from || edge->to ? "" : ", tailport=n, headport=n");
 }
 
 static void put_bundle(const struct drawing *drawing, const struct weir_edge *first)
@@ -154,14 +154,21 @@ static void put_machine(const struct drawing *drawing)
     for (const struct weir_edge *edge = machine->edges; edge < machine->edges + machine->edge_count;
          edge++) {
         const struct weir_edge *bundle = bundle_of(machine, edge);
-        if (bundle == edge)
-            put_bundle(drawing, edge);
-        if (bundle)
+        if (bundle) {
+            if (bundle == edge)
+                put_bundle(drawing, bundle);
             continue;
+        }
         begin_edge(drawing, weir_words_name(machine->states, edge->from), edge,
                    times_taken(drawing, edge));
         put_wrapped(g_string_append(drawing->dot, "<br/>"), edge->meaning, LABEL_COLUMNS);
         end_edge(drawing->dot, edge);
+        if (!edge->from && !edge->to) /* Graphviz leaves no room for that loop by itself. */
+            g_string_append_printf(drawing->dot,
+                                   "    \"%s.room\" [style=invis, height=0.9];\n"
+                                   "    \"%s.room\" -> \"%s.%s\" [style=invis];\n",
+                                   machine->name, machine->name, machine->name,
+                                   machine->states->word[0].name);
     }
     g_string_append(drawing->dot, "  }\n");
 }
@@ -192,13 +199,13 @@ char *weir_states_dot(const struct weir_machine *const *machines, size_t count,
     g_string_append_printf(
         dot,
         "  graph [fontname=\"DejaVu Sans\", fontsize=12, fontcolor=\"" WEIR_GREY "\", pad=0.25, "
-        "nodesep=0.4, ranksep=0.3,\n         label=\"A double border marks the first "
+        "nodesep=0.4, ranksep=0.5,\n         label=\"A double border marks the first "
         "state.%s\"];\n"
         "  node [fontname=\"DejaVu Sans\", fontsize=15, shape=box, style=\"rounded,filled\", "
         "fillcolor=\"#e3f1fa\",\n        color=\"" WEIR_INK "\", margin=\"0.2,0.1\"];\n"
         "  edge [fontname=\"DejaVu Sans\", fontsize=11, arrowsize=0.8];\n",
         trace ? "\\nThick edges were taken as many times as shown; dashed ones never." : "");
-    g_autofree struct drawing *drawings = g_new0(struct drawing, count);
+    struct drawing *drawings = g_new0(struct drawing, count);
     for (size_t i = 0; i < count; i++)
         drawings[i] = (struct drawing){dot, machines[i],
                                        trace ? g_new0(uint64_t, machines[i]->edge_count) : NULL};
@@ -208,6 +215,7 @@ char *weir_states_dot(const struct weir_machine *const *machines, size_t count,
         put_machine(&drawings[i]);
         g_free(drawings[i].taken);
     }
+    g_free(drawings);
     stack_small_machines(dot, machines, count);
     return g_string_free(g_string_append(dot, "}\n"), FALSE);
 }

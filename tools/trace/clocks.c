@@ -167,7 +167,7 @@ void weir_trace_set_clocks(struct weir_trace *trace)
         measure(trace, channel, found);
     g_autoptr(GList) links = g_list_sort(g_hash_table_get_keys(found), compare_trust);
 
-    g_autofree uint32_t *group = g_new0(uint32_t, trace->sources->len);
+    uint32_t *group = g_new0(uint32_t, trace->sources->len);
     for (guint i = 0; i < trace->sources->len; i++)
         group[i] = i;
     for (GList *item = links; item; item = item->next) {
@@ -175,6 +175,7 @@ void weir_trace_set_clocks(struct weir_trace *trace)
         join(trace, group, link->source[0], link->source[1], skew_of(link));
     }
     join_by_date(trace, group);
+    g_free(group);
     for (int round = 0; round < MOST_ROUNDS && delay_early_receivers(trace, links);)
         round++;
     start_at_zero(trace);

@@ -23,6 +23,27 @@ struct value {
     const char *word; /* NULL if the number has no name. */
 };
 
+/* GLib's own appends cost more than everything else here together. */
+static inline GString *put_bytes(GString *out, const char *bytes, size_t length)
+{
+    if (out->len + length >= out->allocated_len)
+        return g_string_append_len(out, bytes, (gssize)length);
+    memcpy(out->str + out->len, bytes, length);
+    out->len += length;
+    out->str[out->len] = '\0';
+    return out;
+}
+
+static inline GString *put(GString *out, const char *text)
+{
+    return put_bytes(out, text, strlen(text));
+}
+
+static inline GString *put_char(GString *out, char letter)
+{
+    return put_bytes(out, &letter, 1);
+}
+
 /* Right-aligned in `width` columns, with a point before the last `decimals` digits. */
 static void put_digits(GString *out, uint64_t number, unsigned base, int width, int decimals)
 {
@@ -35,7 +56,7 @@ static void put_digits(GString *out, uint64_t number, unsigned base, int width, 
     }
     while (end - at < width)
         *--at = ' ';
-    g_string_append_len(out, at, end - at);
+    put_bytes(out, at, end - at);
 }
 
 static void put_count(GString *out, uint64_t number)
@@ -47,7 +68,7 @@ static void put_count(GString *out, uint64_t number)
 static void put_quoted(GString *out, const char *bytes, size_t most)
 {
     g_autofree char *text = g_utf8_make_valid(bytes, (gssize)strnlen(bytes, most));
-    g_string_append_c(out, '"');
+    put_char(out, '"');
     for (const char *at = text; *at; at = g_utf8_next_char(at)) {
         gunichar letter = g_utf8_get_char(at);
         if (g_unichar_iscntrl(letter))
@@ -57,7 +78,7 @@ static void put_quoted(GString *out, const char *bytes, size_t most)
         else
             g_string_append_unichar(out, letter);
     }
-    g_string_append_c(out, '"');
+    put_char(out, '"');
 }
 
 static const char *word_in(const struct weir_words *words, uint64_t number)
@@ -94,14 +115,14 @@ static void put_bare(GString *out, const struct value *value)
 {
     uint64_t sign = UINT64_C(1) << (8 * MIN(value->field->size, sizeof sign) - 1);
     if (value->word) {
-        g_string_append(out, value->word);
+        put(out, value->word);
     } else if (value->field->type == WEIR_FIELD_TEXT) {
         put_quoted(out, value->bytes, value->field->size);
     } else if (value->field->type == WEIR_FIELD_HEX) {
-        g_string_append(out, "0x");
+        put(out, "0x");
         put_digits(out, value->number, 16, 0, 0);
     } else if (value->field->type == WEIR_FIELD_INT && value->number & sign) {
-        g_string_append_c(out, '-');
+        put_char(out, '-');
         put_count(out, 2 * sign - value->number);
     } else {
         put_count(out, value->number);
@@ -110,21 +131,21 @@ static void put_bare(GString *out, const struct value *value)
 
 static void put_key(GString *out, const char *name)
 {
-    g_string_append(out, ",\"");
-    g_string_append(out, name);
-    g_string_append(out, "\":");
+    put(out, ",\"");
+    put(out, name);
+    put(out, "\":");
 }
 
 static void put_json_value(GString *out, const struct value *value)
 {
     if (is_none(value)) {
-        g_string_append(out, "null");
+        put(out, "null");
     } else if (value->field->type == WEIR_FIELD_BOOL) {
-        g_string_append(out, value->number ? "true" : "false");
+        put(out, value->number ? "true" : "false");
     } else if (value->word || value->field->type == WEIR_FIELD_HEX) {
-        g_string_append_c(out, '"');
+        put_char(out, '"');
         put_bare(out, value);
-        g_string_append_c(out, '"');
+        put_char(out, '"');
     } else {
         put_bare(out, value);
     }
@@ -143,12 +164,12 @@ static void put_json_extra(GString *out, const struct weir_dictionary_kind *kind
         put_quoted(out, (const char *)moment->extra, moment->record.extra);
         return;
     }
-    g_string_append_c(out, '"');
+    put_char(out, '"');
     for (size_t i = 0; i < moment->record.extra; i++) {
-        g_string_append_c(out, hex_digits[moment->extra[i] >> 4]);
-        g_string_append_c(out, hex_digits[moment->extra[i] & 0xf]);
+        put_char(out, hex_digits[moment->extra[i] >> 4]);
+        put_char(out, hex_digits[moment->extra[i] & 0xf]);
     }
-    g_string_append_c(out, '"');
+    put_char(out, '"');
 }
 
 static const char *name_of(const struct weir_dictionary_kind *kind)
@@ -161,14 +182,14 @@ void weir_dump_json(GString *out, const struct weir_dictionary *dictionary,
 {
     const struct weir_record *record = &moment->record;
     const struct weir_dictionary_kind *kind = &dictionary->kinds[record->kind];
-    put_count(g_string_append(out, "{\"t\":"), record->t);
-    put_count(g_string_append(out, ",\"rank\":"), record->rank);
-    put_count(g_string_append(out, ",\"seq\":"), record->seq);
-    g_string_append(out, ",\"kind\":\"");
-    g_string_append(out, name_of(kind));
-    g_string_append(out, "\",\"peer\":");
+    put_count(put(out, "{\"t\":"), record->t);
+    put_count(put(out, ",\"rank\":"), record->rank);
+    put_count(put(out, ",\"seq\":"), record->seq);
+    put(out, ",\"kind\":\"");
+    put(out, name_of(kind));
+    put(out, "\",\"peer\":");
     if (record->peer == WEIR_NO_PEER)
-        g_string_append(out, "null");
+        put(out, "null");
     else
         put_count(out, (uint64_t)record->peer);
     uint8_t machine = 0;
@@ -179,7 +200,7 @@ void weir_dump_json(GString *out, const struct weir_dictionary *dictionary,
     }
     if (kind->extra)
         put_json_extra(out, kind, moment);
-    g_string_append_c(out, '}');
+    put_char(out, '}');
 }
 
 /* Fields that only replay has a use for. */
@@ -201,7 +222,7 @@ static bool is_worth_showing(const struct value *value)
 static void pad(GString *out, size_t length)
 {
     while (out->len < length)
-        g_string_append_c(out, ' ');
+        put_char(out, ' ');
 }
 
 void weir_dump_text(GString *out, const struct weir_dictionary *dictionary,
@@ -210,26 +231,26 @@ void weir_dump_text(GString *out, const struct weir_dictionary *dictionary,
     const struct weir_record *record = &moment->record;
     const struct weir_dictionary_kind *kind = &dictionary->kinds[record->kind];
     size_t start = out->len;
-    pad(g_string_append(out, name_of(kind)), start + KIND_WIDTH);
+    pad(put(out, name_of(kind)), start + KIND_WIDTH);
     if (record->peer != WEIR_NO_PEER)
-        put_digits(g_string_append_c(out, ' '), (uint64_t)record->peer, 10, PEER_WIDTH, 0);
+        put_digits(put_char(out, ' '), (uint64_t)record->peer, 10, PEER_WIDTH, 0);
     pad(out, start + KIND_WIDTH + PEER_WIDTH + 2);
     uint8_t machine = 0;
     for (size_t i = 0; i < kind->field_count; i++) {
         struct value value = decode(dictionary, &kind->fields[i], record, &machine);
         if (!is_worth_showing(&value))
             continue;
-        g_string_append_c(out, ' ');
+        put_char(out, ' ');
         if (i == 0 && value.word) { /* The first word is the record's subject. */
             put_bare(out, &value);
             continue;
         }
-        g_string_append(out, value.field->name);
+        put(out, value.field->name);
         if (value.field->type != WEIR_FIELD_BOOL)
-            put_bare(g_string_append_c(out, '='), &value);
+            put_bare(put_char(out, '='), &value);
     }
     if (record->extra && extra_is_text(kind))
-        put_quoted(g_string_append_c(out, ' '), (const char *)moment->extra, record->extra);
+        put_quoted(put_char(out, ' '), (const char *)moment->extra, record->extra);
     while (out->str[out->len - 1] == ' ')
         g_string_truncate(out, out->len - 1);
 }
@@ -238,9 +259,9 @@ static void put_line(GString *out, const struct weir_dictionary *dictionary,
                      const struct weir_moment *moment)
 {
     put_digits(out, moment->record.t, 10, 14, 3);
-    put_digits(g_string_append_c(out, ' '), moment->record.rank, 10, 4, 0);
-    put_digits(g_string_append_c(out, ' '), moment->record.seq, 10, 8, 0);
-    weir_dump_text(g_string_append(out, "  "), dictionary, moment);
+    put_digits(put_char(out, ' '), moment->record.rank, 10, 4, 0);
+    put_digits(put_char(out, ' '), moment->record.seq, 10, 8, 0);
+    weir_dump_text(put(out, "  "), dictionary, moment);
 }
 
 bool weir_dump(const struct weir_trace *trace, const struct weir_filter *filter, bool json, int fd)
@@ -254,7 +275,7 @@ bool weir_dump(const struct weir_trace *trace, const struct weir_filter *filter,
         if (!weir_filter_passes(filter, &moment->record))
             continue;
         (json ? weir_dump_json : put_line)(out, weir_trace_dictionary(trace), moment);
-        g_string_append_c(out, '\n');
+        put_char(out, '\n');
         if (out->len >= FLUSH_BYTES) {
             written = weir_write_all(fd, out->str, out->len);
             g_string_truncate(out, 0);

@@ -164,7 +164,7 @@ static int compare_facts(const void *left, const void *right)
 static size_t keep_older_facts(struct snapshot *snapshot)
 {
     const struct weir_source *source = snapshot->source;
-    g_autofree uint64_t *first_in_tail = g_new0(uint64_t, source->header.rank_count);
+    uint64_t *first_in_tail = g_new0(uint64_t, source->header.rank_count);
     struct weir_stream tail;
     weir_stream_open(&tail, source, WEIR_RUN_TAIL);
     while (weir_stream_next(&tail)) {
@@ -182,6 +182,7 @@ static size_t keep_older_facts(struct snapshot *snapshot)
         if (fact->commit && (!first || fact->seq < first))
             snapshot->table[kept++] = *fact;
     }
+    g_free(first_in_tail);
     qsort(snapshot->table, kept, sizeof *snapshot->table, compare_facts);
     return kept;
 }

@@ -113,10 +113,11 @@ static bool report(const struct survey *survey, uint64_t bad_slots)
 void weir_trace_survey(struct weir_trace *trace, struct weir_source *source)
 {
     const struct weir_file_header *header = &source->header;
-    g_autofree struct rank_survey *ranks = g_new0(struct rank_survey, header->rank_count);
+    struct rank_survey *ranks = g_new0(struct rank_survey, header->rank_count);
     g_autoptr(GPtrArray) unbounded = g_ptr_array_new();
     struct survey survey = {trace, source, ranks, .unbounded = unbounded};
     uint64_t bad_slots = read_through(&survey);
+    g_free(ranks);
     if (trace->packed_ranks)
         return; /* It was judged before it was packed. */
     bool facts_lost = report(&survey, bad_slots);

@@ -40,7 +40,7 @@ struct weir_moment {
     const uint8_t *extra; /* `record.extra` bytes, then a zero. Never NULL. */
 };
 
-enum weir_status weir_trace_open(const char *path, struct weir_trace **trace,
+enum weir_status weir_trace_open(const char *path, struct weir_trace **opened,
                                  struct weir_error *error);
 void weir_trace_close(struct weir_trace *trace);
 const struct weir_trace_info *weir_trace_info(const struct weir_trace *trace);
