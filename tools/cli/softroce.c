@@ -18,8 +18,9 @@ static bool is_missing(const char *command)
     return !path;
 }
 
-static enum weir_status place_and_run(const struct weir_job *job, bool may_change_host,
-                                      struct weir_job_outcome *outcome, struct weir_error *error)
+static enum weir_status place_and_run(const struct weir_softroce_job *job, bool may_change_host,
+                                      struct weir_softroce_outcome *outcome,
+                                      struct weir_error *error)
 {
     signal(SIGCHLD, SIG_DFL); /* Inherited as ignored, it would discard our children's statuses. */
     bool on_host = !job->kernel && weir_host_has_device();
@@ -34,7 +35,7 @@ static enum weir_status place_and_run(const struct weir_job *job, bool may_chang
     return status == WEIR_OK ? weir_host_run(job, outcome, error) : status;
 }
 
-static int run(struct weir_job *job, const char *timeout, bool may_change_host)
+static int run(struct weir_softroce_job *job, const char *timeout, bool may_change_host)
 {
     struct weir_error error;
     if (timeout && weir_time_parse(timeout, &job->timeout_ns, &error) != WEIR_OK)
@@ -47,7 +48,7 @@ static int run(struct weir_job *job, const char *timeout, bool may_change_host)
         fprintf(stderr, "%s: %s: command not found\n", g_get_prgname(), job->command[0]);
         return WEIR_JOB_NOT_FOUND;
     }
-    struct weir_job_outcome outcome = {0};
+    struct weir_softroce_outcome outcome = {0};
     if (place_and_run(job, may_change_host, &outcome, &error) != WEIR_OK)
         return weir_cli_fail(&error);
     if (!outcome.timed_out)
@@ -82,6 +83,6 @@ int weir_command_softroce(int argc, char **argv)
         1, -1, options};
     if (!weir_cli_parse(&usage, &argc, &argv))
         return WEIR_EXIT_USAGE;
-    struct weir_job job = {argv + 1, WEIR_NEVER, mounts, kernel, kvm};
+    struct weir_softroce_job job = {argv + 1, WEIR_NEVER, mounts, kernel, kvm};
     return run(&job, timeout, host);
 }

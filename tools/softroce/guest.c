@@ -36,7 +36,7 @@
 static const char *const port_names[WEIR_PORT_COUNT] = {"stdin", "stdout", "stderr", "control"};
 
 struct guest {
-    const struct weir_job *job;
+    const struct weir_softroce_job *job;
     GArray *folders;
     char *qemu;
     struct weir_kernel kernel;
@@ -145,7 +145,7 @@ static enum weir_status quote_console(const struct guest *guest, struct weir_err
     return weir_program_blame(error, what, said);
 }
 
-static enum weir_status boot(struct guest *guest, struct weir_job_outcome *outcome,
+static enum weir_status boot(struct guest *guest, struct weir_softroce_outcome *outcome,
                              struct weir_error *error)
 {
     struct weir_watch watch;
@@ -187,8 +187,8 @@ static void fill_standard_streams(void)
             open("/dev/null", O_RDWR);
 }
 
-enum weir_status weir_guest_run(const struct weir_job *job, struct weir_job_outcome *outcome,
-                                struct weir_error *error)
+enum weir_status weir_guest_run(const struct weir_softroce_job *job,
+                                struct weir_softroce_outcome *outcome, struct weir_error *error)
 {
     struct guest guest = {job, .initrd = -1, .console = -1};
     for (int i = 0; i < WEIR_PORT_COUNT; i++)

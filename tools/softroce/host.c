@@ -104,7 +104,7 @@ static int become(char **command)
 }
 
 /* Signals go to the child's whole group, so that a script's children stop with it. */
-static void supervise(struct weir_watch *watch, pid_t child, struct weir_job_outcome *outcome)
+static void supervise(struct weir_watch *watch, pid_t child, struct weir_softroce_outcome *outcome)
 {
     bool stopping = false;
     int status = 0;
@@ -124,8 +124,8 @@ static void supervise(struct weir_watch *watch, pid_t child, struct weir_job_out
     outcome->exit_status = weir_program_exit_status(status);
 }
 
-enum weir_status weir_host_run(const struct weir_job *job, struct weir_job_outcome *outcome,
-                               struct weir_error *error)
+enum weir_status weir_host_run(const struct weir_softroce_job *job,
+                               struct weir_softroce_outcome *outcome, struct weir_error *error)
 {
     if (job->timeout_ns == WEIR_NEVER) {
         outcome->exit_status = become(job->command);

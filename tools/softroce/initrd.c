@@ -93,7 +93,7 @@ static void define_command(GString *script, char **command, const char *setpriv)
     g_string_append(script, "\n}\n");
 }
 
-static bool add_job(GByteArray *archive, const struct weir_job *job, const GArray *folders,
+static bool add_job(GByteArray *archive, const struct weir_softroce_job *job, const GArray *folders,
                     struct weir_error *error)
 {
     g_autofree char *rdma = weir_program_find("rdma", error);
@@ -143,7 +143,7 @@ static bool add_busybox(GByteArray *archive, struct weir_error *error)
     return true;
 }
 
-int weir_initrd_make(const struct weir_job *job, const struct weir_kernel *kernel,
+int weir_initrd_make(const struct weir_softroce_job *job, const struct weir_kernel *kernel,
                      const GArray *folders, struct weir_error *error)
 {
     g_autoptr(GByteArray) archive = g_byte_array_new();

@@ -6,7 +6,7 @@
 #include "softroce/kernel.h"
 
 /* Gives a descriptor, or -1. A shared folder's mount tag is "share" and its index in `folders`. */
-int weir_initrd_make(const struct weir_job *job, const struct weir_kernel *kernel,
+int weir_initrd_make(const struct weir_softroce_job *job, const struct weir_kernel *kernel,
                      const GArray *folders, struct weir_error *error);
 
 #endif

@@ -27,7 +27,7 @@ enum {
 /* How long a command has between being asked to stop and being killed. */
 #define WEIR_JOB_GRACE_SECONDS 3
 
-struct weir_job {
+struct weir_softroce_job {
     char **command;
     uint64_t timeout_ns; /* Counted from the command's start; or WEIR_NEVER. */
     char **mounts;       /* May be NULL. */
@@ -35,7 +35,7 @@ struct weir_job {
     bool kvm;
 };
 
-struct weir_job_outcome {
+struct weir_softroce_outcome {
     int exit_status;
     bool timed_out;
 };
@@ -44,10 +44,10 @@ bool weir_host_has_device(void);
 /* Loads modules and adds a dummy link, which needs root. They stay until the next boot. */
 enum weir_status weir_host_add_device(struct weir_error *error);
 /* Without a timeout there is nothing to watch, and this process becomes the command. */
-enum weir_status weir_host_run(const struct weir_job *job, struct weir_job_outcome *outcome,
-                               struct weir_error *error);
+enum weir_status weir_host_run(const struct weir_softroce_job *job,
+                               struct weir_softroce_outcome *outcome, struct weir_error *error);
 
-enum weir_status weir_guest_run(const struct weir_job *job, struct weir_job_outcome *outcome,
-                                struct weir_error *error);
+enum weir_status weir_guest_run(const struct weir_softroce_job *job,
+                                struct weir_softroce_outcome *outcome, struct weir_error *error);
 
 #endif

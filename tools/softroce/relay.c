@@ -38,7 +38,7 @@ struct relay {
     uint64_t timeout_ns;
     bool started, stopping, ended, abandoned;
     int write_errno;
-    struct weir_job_outcome *outcome;
+    struct weir_softroce_outcome *outcome;
 };
 
 /* The first request goes to the command; a second, or one during boot, ends the guest at once. */
@@ -183,7 +183,7 @@ static enum weir_status conclude(const struct relay *relay, struct weir_error *e
 }
 
 enum weir_status weir_relay_run(struct weir_watch *watch, const int ports[WEIR_PORT_COUNT],
-                                uint64_t timeout_ns, struct weir_job_outcome *outcome,
+                                uint64_t timeout_ns, struct weir_softroce_outcome *outcome,
                                 struct weir_error *error)
 {
     g_autoptr(GString) heard = g_string_new(NULL);

@@ -19,7 +19,7 @@ enum weir_port {
 /* Carries the streams until the command is over and its output delivered. `ports` are sockets.
  * Gives WEIR_ERR_PEER_GONE if it was the guest that failed. The caller ends QEMU in any case. */
 enum weir_status weir_relay_run(struct weir_watch *watch, const int ports[WEIR_PORT_COUNT],
-                                uint64_t timeout_ns, struct weir_job_outcome *outcome,
+                                uint64_t timeout_ns, struct weir_softroce_outcome *outcome,
                                 struct weir_error *error);
 
 #endif
