@@ -103,6 +103,14 @@ static struct weir_world world_of(struct weir_node *node)
                                &node->recorder, release,    node};
 }
 
+static void overhear(void *user, const struct weir_record *record, const void *extra)
+{
+    struct weir_fabric *fabric = user;
+    weir_auditor_hear(&fabric->auditor, record);
+    if (fabric->plan.tap)
+        fabric->plan.tap(fabric->plan.tap_user, record, extra);
+}
+
 static enum weir_status open_node(struct weir_fabric *fabric, uint32_t rank,
                                   struct weir_error *error)
 {
@@ -112,8 +120,8 @@ static enum weir_status open_node(struct weir_fabric *fabric, uint32_t rank,
     node->rank = rank;
     weir_recorder_init(&node->recorder, plan->settings, plan->writer, rank);
     node->recorder.polled = node->recorder.polled ? node->recorder.polled : &node->polled;
-    node->recorder.tap = plan->tap;
-    node->recorder.tap_user = plan->tap_user;
+    node->recorder.tap = overhear;
+    node->recorder.tap_user = fabric;
     node->wrapper.injector = (struct weir_injector){plan->faults, plan->chooser, &node->recorder};
     weir_sim_oob_open(node);
     weir_link_open(node);
@@ -161,6 +169,7 @@ enum weir_status weir_fabric_new_for(const struct weir_tenant *tenant,
     made->plan.physics = plan->physics ? plan->physics : &weir_default_physics;
     made->plan.stall_ns = plan->stall_ns ? plan->stall_ns : WEIR_SECOND;
     made->tenant = tenant;
+    weir_auditor_init(&made->auditor, plan->ranks);
     made->nodes = g_new0(struct weir_node, plan->ranks);
     made->living = plan->ranks;
     made->ready.item_bytes = sizeof(struct weir_node *);
@@ -194,6 +203,7 @@ void weir_fabric_free(struct weir_fabric *fabric)
     for (uint32_t rank = 0; rank < fabric->plan.ranks && fabric->nodes[rank].fabric; rank++)
         free_node(&fabric->nodes[rank]);
     weir_agenda_clear(&fabric->agenda);
+    weir_auditor_clear(&fabric->auditor);
     weir_model_fifo_free(&fabric->ready);
     g_ptr_array_unref(fabric->parcels);
     g_free(fabric->nodes);

@@ -11,6 +11,7 @@
 #ifndef WEIR_FABRIC_NODE_H
 #define WEIR_FABRIC_NODE_H
 
+#include "audit/auditor.h"
 #include "base/list.h"
 #include "fabric/agenda.h"
 #include "fabric/coroutine.h"
@@ -136,6 +137,7 @@ struct weir_fabric {
     struct weir_fabric_plan plan; /* With its defaults filled in. */
     const struct weir_tenant *tenant;
     struct weir_agenda agenda;
+    struct weir_auditor auditor;
     struct weir_node *nodes;
     uint32_t living;
     struct weir_model_fifo ready; /* The nodes whose turn is now. */
