@@ -37,6 +37,13 @@ bool weir_cli_parse(const struct weir_usage *usage, int *argc, char ***argv)
     return false;
 }
 
+void weir_cli_print_json(json_object *object)
+{
+    puts(json_object_to_json_string_ext(object,
+                                        JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(object);
+}
+
 int weir_cli_fail(const struct weir_error *error)
 {
     fprintf(stderr, "%s: %s\n", g_get_prgname(), error->message);

@@ -3,6 +3,7 @@
 #define WEIR_CLI_CLI_H
 
 #include <glib.h>
+#include <json.h>
 #include <stdbool.h>
 
 #include "base/error.h"
@@ -24,6 +25,13 @@ struct weir_usage {
 /* Takes the options and the first "--" out of argv, leaving the operands from argv[1]. Prints the
  * reason and returns false on bad usage. */
 bool weir_cli_parse(const struct weir_usage *usage, int *argc, char ***argv);
+
+#define WEIR_JSON_OPTION(flag)                                       \
+    {                                                                \
+        "json", 0, 0, G_OPTION_ARG_NONE, &(flag), "Print JSON", NULL \
+    }
+/* Prints the object on one line, and frees it. */
+void weir_cli_print_json(json_object *object);
 
 /* Both print to standard error and return the exit status that fits. */
 int weir_cli_fail(const struct weir_error *error);

@@ -11,8 +11,11 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"run", weir_command_run, "Run a scenario, record it and print the verdict"},
     {"dump", weir_command_dump, "Print a trace's records"},
     {"draw", weir_command_draw, "Draw the state machines, or a trace's messages or credits"},
+    {"doctor", weir_command_doctor, "Say why a job stopped"},
+    {"replay", weir_command_replay, "Run the transport again on a trace's inputs"},
     {"pack", weir_command_pack, "Pack a trace into one compressed file"},
     {"softroce", weir_command_softroce, "Run a command where a Soft-RoCE device exists"},
     {"info", weir_command_info, "List devices, limits, settings, flaws and faults"},

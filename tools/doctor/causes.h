@@ -1,0 +1,43 @@
+/* Each of these looks for one family of causes. If it finds one, it fills in the verdict's cause,
+ * ranks, summary and evidence, and gives true; otherwise it leaves the verdict alone. */
+#ifndef WEIR_DOCTOR_CAUSES_H
+#define WEIR_DOCTOR_CAUSES_H
+
+#include "doctor/prose.h"
+
+/* leak.c: a ledger that does not sum. */
+bool weir_find_leak(const struct weir_facts *facts, struct weir_verdict *verdict);
+/* failure.c: an error that was reported. This one also sets the verdict's kind. */
+bool weir_find_failure(const struct weir_facts *facts, struct weir_verdict *verdict);
+
+/* These two are for a job in which nothing is moving. */
+/* blocked.c: something inside the transport waits for what will not come. */
+bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *verdict);
+/* waits.c: the transport has nothing left to do, and the ranks wait for one another. */
+bool weir_find_application_wait(const struct weir_facts *facts, struct weir_verdict *verdict);
+
+/* motion.c: what is under way, and so could still change things. */
+struct weir_motion {
+    enum {
+        WEIR_STILL,
+        WEIR_MOTION_RANK,       /* `rank` is busy, computing, or polling for a while. */
+        WEIR_MOTION_MESSAGE,    /* Something from `peer` has not reached `rank`. */
+        WEIR_MOTION_COMPLETION, /* `rank` has a completion due for a post to `peer`. */
+        WEIR_MOTION_HANDSHAKE,  /* `rank` is connecting to `peer`, or closing. */
+        WEIR_MOTION_TIMER,      /* `rank` will try something again. */
+    } what;
+    uint32_t rank, peer;
+    uint8_t lane;
+    uint32_t witness; /* The rank whose record `since` is. */
+    struct weir_mark since;
+};
+
+/* Of all that is under way, the most recent: if even that is old, the job is not getting anywhere.
+ */
+struct weir_motion weir_find_motion(const struct weir_facts *facts);
+/* A rank with work waiting that does not poll, or a message that cannot land. Sets the kind too. */
+bool weir_find_standstill(const struct weir_facts *facts, struct weir_verdict *verdict);
+void weir_cite_motion(struct weir_verdict *verdict, const struct weir_facts *facts,
+                      const struct weir_motion *motion);
+
+#endif

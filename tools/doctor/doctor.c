@@ -1,0 +1,119 @@
+/* The order of the questions. Is something provably wrong? Did everyone finish? Is anything still
+ * under way? Only if nothing is can the job be called dead, and then the cause is sought from the
+ * transport upward, so that the program is blamed last. What the trace does not show is not
+ * guessed. */
+#include "doctor/doctor.h"
+
+#include "doctor/causes.h"
+
+struct census {
+    uint32_t alive, finished, waiting;
+    int64_t unseen; /* A rank whose state is not known, or -1. */
+};
+
+static struct census take_census(const struct weir_facts *facts)
+{
+    struct census census = {.unseen = -1};
+    for (uint32_t rank = facts->info->ranks; rank-- > 0;) {
+        const struct weir_rank_facts *about = &facts->ranks[rank];
+        census.alive += about->file.alive;
+        census.finished += about->freed || about->killed;
+        census.waiting += !about->freed && !about->killed &&
+                          (weir_rank_activity(about) == WEIR_WAITING ||
+                           weir_rank_activity(about) == WEIR_FINISHED);
+        if (!about->file.present || about->file.facts_lost)
+            census.unseen = rank;
+    }
+    return census;
+}
+
+static void say_ok(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    verdict->kind = WEIR_VERDICT_OK;
+    weir_say(verdict, "Every rank finished, and every ledger sums.");
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++)
+        if (!facts->ranks[rank].file.complete)
+            return;
+    weir_say(verdict,
+             " %" PRIu64 " %s crossed the wire: %" PRIu64 " by ring write, and %" PRIu64
+             " only to return credits.",
+             facts->messages, weir_plural((int64_t)facts->messages, "message", "messages"),
+             facts->ring_writes, facts->credit_messages);
+}
+
+static void say_unseen(const struct weir_facts *facts, struct weir_verdict *verdict, uint32_t rank)
+{
+    weir_blame(verdict, rank);
+    if (facts->ranks[rank].file.present)
+        weir_say(verdict, "Some of rank %u's records are lost, so its state is not known.", rank);
+    else
+        weir_say(verdict, "Rank %u's file is missing, so its state is not known.", rank);
+    WEIR_EACH (struct weir_record, park, facts->parked)
+        if (park->park.waiter == WEIR_WAITER_LANE)
+            weir_cite(verdict, park->rank, weir_mark_of(park), "%s.", weir_queue_phrase(park).text);
+}
+
+static void say_unfinished(const struct weir_facts *facts, struct weir_verdict *verdict,
+                           const struct weir_motion *motion, bool alive)
+{
+    verdict->kind = alive ? WEIR_VERDICT_RUNNING : WEIR_VERDICT_UNKNOWN;
+    weir_say(
+        verdict, "%s",
+        alive ? "The job is alive, and can still move."
+              : "The trace ends while the job could still move: it was killed, or stopped early.");
+    weir_cite_motion(verdict, facts, motion);
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
+        const struct weir_rank_facts *about = &facts->ranks[rank];
+        if (about->freed)
+            continue;
+        weir_blame(verdict, verdict->ranks->len < 64 ? (int64_t)rank : -1);
+        weir_cite(verdict, rank, weir_mark_of(&about->last),
+                  "This is rank %u's last record; its program was %s.", rank,
+                  weir_words_name(&weir_activity_words, weir_rank_activity(about)));
+    }
+}
+
+/* A program that has not said it is waiting may just be between two calls. */
+static bool quiet_for_long(const struct weir_facts *facts)
+{
+    uint64_t last = 0;
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++)
+        last = MAX(last, facts->ranks[rank].last.t);
+    return facts->end - last >= WEIR_SECOND / 2;
+}
+
+static void decide(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    struct census census = take_census(facts);
+    struct weir_motion motion = weir_find_motion(facts);
+    bool over = census.finished == facts->info->ranks;
+    bool hopeless = census.finished + census.waiting == facts->info->ranks;
+    bool still = !over && census.unseen < 0 && motion.what == WEIR_STILL &&
+                 (hopeless || quiet_for_long(facts));
+    enum weir_verdict_kind stuck = hopeless ? WEIR_VERDICT_DEADLOCK : WEIR_VERDICT_STALLED;
+
+    if (weir_find_leak(facts, verdict)) {
+        verdict->kind = still ? stuck : WEIR_VERDICT_VIOLATION;
+        return;
+    }
+    if (weir_find_failure(facts, verdict))
+        return;
+    if (census.unseen >= 0)
+        say_unseen(facts, verdict, (uint32_t)census.unseen);
+    else if (over)
+        say_ok(facts, verdict);
+    else if (still &&
+             (weir_find_blockage(facts, verdict) || weir_find_application_wait(facts, verdict)))
+        verdict->kind = stuck;
+    else if (!weir_find_standstill(facts, verdict))
+        say_unfinished(facts, verdict, &motion, census.alive > 0);
+}
+
+struct weir_verdict *weir_doctor_examine(const struct weir_trace *trace)
+{
+    struct weir_facts *facts = weir_facts_gather(trace);
+    struct weir_verdict *verdict = weir_verdict_new(WEIR_VERDICT_UNKNOWN, WEIR_CAUSE_NONE);
+    decide(facts, verdict);
+    weir_facts_free(facts);
+    return verdict;
+}

@@ -1,0 +1,212 @@
+#include "doctor/facts.h"
+
+#include <string.h>
+
+#include "base/machine.h"
+
+enum {
+    MOST_FAILURES = 4096
+};
+
+/* What a record is about. Two records with the same subject replace one another. */
+struct subject {
+    uint64_t id;
+    uint32_t rank;
+    int32_t peer;
+    uint32_t kind, which, lane, unused;
+};
+
+struct fact {
+    struct subject subject;
+    struct weir_record record;
+};
+
+static guint hash_subject(const void *key)
+{
+    const struct subject *s = key;
+    return (guint)((s->id * 31 + s->rank) * 0x9e3779b1U +
+                   ((uint32_t)s->peer * 8 + s->lane) * 0x85ebca6bU + s->kind * 64 + s->which);
+}
+
+static gboolean same_subject(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct subject)) == 0;
+}
+
+static const struct weir_record *look_up(const struct weir_facts *facts, struct subject subject)
+{
+    const struct fact *fact = g_hash_table_lookup(facts->latest, &subject);
+    return fact ? &fact->record : NULL;
+}
+
+static void remember(struct weir_facts *facts, struct subject subject,
+                     const struct weir_record *record)
+{
+    struct fact *fact = g_hash_table_lookup(facts->latest, &subject);
+    if (!fact) {
+        fact = g_new(struct fact, 1);
+        fact->subject = subject;
+        g_hash_table_add(facts->latest, fact);
+    }
+    fact->record = *record;
+}
+
+const struct weir_record *weir_facts_endpoint(const struct weir_facts *facts, uint32_t rank,
+                                              int32_t peer)
+{
+    return look_up(facts, (struct subject){0, rank, peer, WEIR_KIND_STATE});
+}
+
+const struct weir_record *weir_facts_excuse(const struct weir_facts *facts,
+                                            const struct weir_side *side)
+{
+    return look_up(facts, (struct subject){0, side->rank, (int32_t)side->peer, WEIR_KIND_WITHHOLD,
+                                           0, side->lane});
+}
+
+const struct weir_record *weir_facts_ledger(const struct weir_facts *facts, uint32_t rank,
+                                            int32_t peer, unsigned ledger, unsigned lane,
+                                            uint32_t id)
+{
+    return look_up(facts, (struct subject){id, rank, peer, WEIR_KIND_CREDIT, ledger, lane});
+}
+
+static struct subject waiter_of(const struct weir_record *record)
+{
+    const struct weir_park_record *park = &record->park;
+    bool by_place = park->waiter == WEIR_WAITER_LANE || park->waiter == WEIR_WAITER_OUTBOX ||
+                    park->waiter == WEIR_WAITER_INBOX;
+    return (struct subject){by_place ? 0 : park->id, record->rank, record->peer,
+                            WEIR_KIND_PARK,          park->waiter, park->lane};
+}
+
+static void note_program(struct weir_rank_facts *rank, const struct weir_moment *moment)
+{
+    const struct weir_record *record = &moment->record;
+    rank->last = *record;
+    if (record->kind == WEIR_KIND_PROGRESS)
+        rank->last_input = rank->last_progress = record->seq;
+    if (record->kind == WEIR_KIND_PROGRAM) {
+        rank->program = *record;
+        rank->program.program.label[sizeof record->program.label - 1] = '\0';
+    }
+    if (record->kind == WEIR_KIND_FAULT)
+        rank->killed |= g_str_has_prefix((const char *)moment->extra, "kill");
+    if (record->kind == WEIR_KIND_CALL) {
+        rank->last_input = record->seq;
+        rank->freed |= record->call.call == WEIR_CALL_FREE;
+        rank->draining |= record->call.call == WEIR_CALL_DRAIN;
+    }
+}
+
+static void note_imbalance(struct weir_facts *facts, const struct weir_record *record)
+{
+    const struct weir_side *side =
+        weir_books_side(facts->books, record->rank, (uint32_t)record->peer, record->imbalance.lane);
+    if (facts->imbalance.record.seq || record->peer < 0)
+        return;
+    facts->imbalance.record = *record;
+    facts->imbalance.side = side ? *side
+                                 : (struct weir_side){record->rank, (uint32_t)record->peer,
+                                                      .lane = record->imbalance.lane};
+}
+
+static void note(struct weir_facts *facts, const struct weir_moment *moment)
+{
+    const struct weir_record *record = &moment->record;
+    bool booked = weir_books_enter(facts->books, record) != NULL;
+    struct subject subject = {0, record->rank, record->peer, record->kind};
+    if (record->kind == WEIR_KIND_CREDIT && !booked) {
+        remember(facts,
+                 (struct subject){record->credit.id, record->rank, record->peer, WEIR_KIND_CREDIT,
+                                  record->credit.ledger, record->credit.lane},
+                 record);
+    } else if (record->kind == WEIR_KIND_STATE && record->state.machine == WEIR_MACHINE_ENDPOINT &&
+               record->peer >= 0) {
+        remember(facts, subject, record);
+    } else if (record->kind == WEIR_KIND_WITHHOLD) {
+        subject.lane = record->withhold.lane;
+        remember(facts, subject, record);
+    } else if (record->kind == WEIR_KIND_PARK) {
+        remember(facts, waiter_of(record), record);
+    } else if (record->kind == WEIR_KIND_WAKE) {
+        subject = waiter_of(record);
+        g_hash_table_remove(facts->latest, &subject);
+    } else if (record->kind == WEIR_KIND_IMBALANCE) {
+        note_imbalance(facts, record);
+    } else if (record->kind == WEIR_KIND_FAILURE && facts->failures->len < MOST_FAILURES) {
+        struct weir_failure failure = {*record, g_utf8_make_valid((const char *)moment->extra, -1)};
+        g_array_append_val(facts->failures, failure);
+    } else if (record->kind == WEIR_KIND_ARRIVE) {
+        facts->messages++;
+        facts->credit_messages += record->wire.type == WEIR_MESSAGE_CREDIT;
+        facts->ring_writes += record->wire.path == WEIR_PATH_RING;
+    }
+}
+
+static int by_rank_and_age(const void *a, const void *b)
+{
+    const struct weir_record *x = *(const struct weir_record *const *)a,
+                             *y = *(const struct weir_record *const *)b;
+    if (x->rank != y->rank)
+        return x->rank < y->rank ? -1 : 1;
+    return (x->seq > y->seq) - (x->seq < y->seq);
+}
+
+/* What a rank left parked when it went waits no longer. */
+static GPtrArray *list_of(const struct weir_facts *facts, enum weir_kind kind)
+{
+    GPtrArray *list = g_ptr_array_new();
+    GHashTableIter each;
+    void *key = NULL;
+    for (g_hash_table_iter_init(&each, facts->latest); g_hash_table_iter_next(&each, &key, NULL);) {
+        struct weir_record *record = &((struct fact *)key)->record;
+        if (record->kind == kind && !facts->ranks[record->rank].freed &&
+            !facts->ranks[record->rank].killed)
+            g_ptr_array_add(list, record);
+    }
+    g_ptr_array_sort(list, by_rank_and_age);
+    return list;
+}
+
+static void clear_failure(void *failure)
+{
+    g_free(((struct weir_failure *)failure)->text);
+}
+
+struct weir_facts *weir_facts_gather(const struct weir_trace *trace)
+{
+    struct weir_facts *facts = g_new0(struct weir_facts, 1);
+    facts->info = weir_trace_info(trace);
+    facts->ranks = g_new0(struct weir_rank_facts, facts->info->ranks);
+    facts->books = weir_books_new(facts->info->ranks);
+    facts->latest = g_hash_table_new_full(hash_subject, same_subject, g_free, NULL);
+    facts->failures = g_array_new(FALSE, FALSE, sizeof(struct weir_failure));
+    g_array_set_clear_func(facts->failures, clear_failure);
+
+    struct weir_cursor *cursor = weir_cursor_new(trace);
+    for (const struct weir_moment *moment; (moment = weir_cursor_next(cursor));) {
+        note_program(&facts->ranks[moment->record.rank], moment);
+        note(facts, moment);
+        facts->end = moment->record.t;
+    }
+    weir_cursor_free(cursor);
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
+        facts->ranks[rank].file = facts->info->rank[rank];
+        facts->end = MAX(facts->end, facts->info->rank[rank].polled.t);
+    }
+    facts->parked = list_of(facts, WEIR_KIND_PARK);
+    facts->endpoints = list_of(facts, WEIR_KIND_STATE);
+    return facts;
+}
+
+void weir_facts_free(struct weir_facts *facts)
+{
+    g_ptr_array_unref(facts->parked);
+    g_ptr_array_unref(facts->endpoints);
+    g_array_unref(facts->failures);
+    g_hash_table_unref(facts->latest);
+    weir_books_free(facts->books);
+    g_free(facts->ranks);
+    g_free(facts);
+}

@@ -1,0 +1,70 @@
+/* The facts: the state of the whole job where its trace ends. Each is the latest record about one
+ * thing, so a flight trace, which keeps just those, gives the same facts as a full one. */
+#ifndef WEIR_DOCTOR_FACTS_H
+#define WEIR_DOCTOR_FACTS_H
+
+#include "audit/books.h"
+#include "trace/trace.h"
+
+struct weir_rank_facts {
+    struct weir_trace_rank file;
+    struct weir_record last, program; /* `seq` is 0 if there is none. */
+    uint64_t last_input, last_progress;
+    bool freed, draining, killed;
+};
+
+struct weir_failure {
+    struct weir_record record;
+    char *text;
+};
+
+/* A lane that stopped summing, as it was when that was noticed. */
+struct weir_imbalance {
+    struct weir_record record;
+    struct weir_side side;
+};
+
+struct weir_facts {
+    const struct weir_trace_info *info;
+    struct weir_rank_facts *ranks;
+    struct weir_books *books;
+    GHashTable *latest;   /* Of weir_record: parks, excuses, endpoint states and shared ledgers. */
+    GPtrArray *parked;    /* The parks among those, by rank and age. */
+    GPtrArray *endpoints; /* The endpoint states likewise. */
+    GArray *failures;     /* Of weir_failure, oldest first. */
+    struct weir_imbalance imbalance; /* The first. */
+    uint64_t end;                    /* The last time that any rank is known to have been there. */
+    uint64_t messages, credit_messages, ring_writes;
+};
+
+struct weir_facts *weir_facts_gather(const struct weir_trace *trace);
+void weir_facts_free(struct weir_facts *facts);
+
+/* Each gives NULL if there is no such record. */
+const struct weir_record *weir_facts_endpoint(const struct weir_facts *facts, uint32_t rank,
+                                              int32_t peer);
+const struct weir_record *weir_facts_excuse(const struct weir_facts *facts,
+                                            const struct weir_side *side);
+/* A ledger that belongs to no one lane of one connection. */
+const struct weir_record *weir_facts_ledger(const struct weir_facts *facts, uint32_t rank,
+                                            int32_t peer, unsigned ledger, unsigned lane,
+                                            uint32_t id);
+
+/* It has polled and found nothing since it last did anything, or it has gone for good. */
+static inline bool weir_rank_is_idle(const struct weir_rank_facts *rank)
+{
+    return rank->freed || (rank->file.polled.seq && rank->file.polled.seq >= rank->last_input);
+}
+
+static inline enum weir_activity weir_rank_activity(const struct weir_rank_facts *rank)
+{
+    return rank->freed         ? WEIR_FINISHED
+           : rank->program.seq ? rank->program.program.activity
+                               : WEIR_RUNNING;
+}
+
+#define WEIR_EACH(type, item, array)                                 \
+    for (guint item##_at = 0; item##_at < (array)->len; item##_at++) \
+        for (const type *item = (array)->pdata[item##_at]; item; item = NULL)
+
+#endif

@@ -1,0 +1,140 @@
+/* One failure brings others in its train: the peer's connection breaks too, and then its
+ * operations. The one to report is the first that is not merely news of another. */
+#include "doctor/causes.h"
+
+static enum weir_cause cause_of(enum weir_status status)
+{
+    switch (status) {
+    case WEIR_ERR_CORRUPTION:
+    case WEIR_ERR_PROTOCOL:
+        return WEIR_CAUSE_CORRUPTION;
+    case WEIR_ERR_RNR:
+        return WEIR_CAUSE_RECEIVER_NOT_READY;
+    case WEIR_ERR_CQ_OVERRUN:
+        return WEIR_CAUSE_CQ_OVERRUN;
+    case WEIR_ERR_TIMEOUT:
+    case WEIR_ERR_MISMATCH:
+    case WEIR_ERR_UNREACHABLE:
+        return WEIR_CAUSE_NOT_CONNECTED;
+    case WEIR_ERR_PEER_GONE:
+    case WEIR_ERR_CANCELLED:
+        return WEIR_CAUSE_PEER_GONE;
+    default:
+        return WEIR_CAUSE_NONE;
+    }
+}
+
+/* It ended without freeing its context, and others outlived it. */
+static bool died(const struct weir_facts *facts, int32_t rank)
+{
+    const struct weir_rank_facts *about = rank >= 0 ? &facts->ranks[rank] : NULL;
+    return about && about->file.present && !about->freed && !about->file.alive &&
+           (about->killed || !about->file.closed);
+}
+
+/* The lower, the nearer to the root. */
+static int remoteness(const struct weir_failure *failure)
+{
+    enum weir_status status = failure->record.failure.status;
+    if (status == WEIR_ERR_CORRUPTION)
+        return 0;
+    return status == WEIR_ERR_PEER_GONE                                   ? 3
+           : status == WEIR_ERR_FLUSHED || status == WEIR_ERR_UNREACHABLE ? 2
+                                                                          : 1;
+}
+
+static const struct weir_failure *root_failure(const struct weir_facts *facts)
+{
+    const struct weir_failure *root = NULL;
+    for (guint i = 0; i < facts->failures->len; i++) {
+        const struct weir_failure *failure =
+            &g_array_index(facts->failures, struct weir_failure, i);
+        if (!root || remoteness(failure) < remoteness(root))
+            root = failure;
+    }
+    return root;
+}
+
+static void cite_failure(struct weir_verdict *verdict, const struct weir_failure *failure)
+{
+    const struct weir_record *record = &failure->record;
+    const char *text = *failure->text ? failure->text : weir_status_message(record->failure.status);
+    if (record->failure.program || record->peer < 0)
+        weir_cite(verdict, record->rank, weir_mark_of(record), "Rank %u's program: %s.",
+                  record->rank, text);
+    else
+        weir_cite(verdict, record->rank, weir_mark_of(record), "Rank %u, about rank %d: %s.",
+                  record->rank, record->peer, text);
+}
+
+static void explain_death(const struct weir_facts *facts, struct weir_verdict *verdict,
+                          uint32_t rank)
+{
+    verdict->cause = WEIR_CAUSE_PEER_GONE;
+    weir_blame(verdict, rank);
+    weir_say(verdict, "Rank %u died without closing its context.", rank);
+    weir_cite(verdict, rank, weir_mark_of(&facts->ranks[rank].last),
+              "This is rank %u's last record.", rank);
+}
+
+static void explain_failure(struct weir_verdict *verdict, const struct weir_record *record)
+{
+    enum weir_status status = record->failure.status;
+    verdict->cause = cause_of(status);
+    if (verdict->cause == WEIR_CAUSE_CORRUPTION)
+        verdict->kind = WEIR_VERDICT_VIOLATION;
+    bool peers_doing =
+        status == WEIR_ERR_PEER_GONE || status == WEIR_ERR_RNR || status == WEIR_ERR_PROTOCOL;
+    weir_blame(verdict, peers_doing ? record->peer : (int64_t)record->rank);
+    if (record->failure.program || record->peer < 0)
+        weir_say(verdict, "Rank %u's program reported an error: %s.", record->rank,
+                 weir_status_message(status));
+    else if (status == WEIR_ERR_CANCELLED)
+        weir_say(verdict, "Rank %u left without closing its connection to rank %d.", record->rank,
+                 record->peer);
+    else
+        weir_say(verdict, "Rank %u's connection to rank %d failed: %s.", record->rank, record->peer,
+                 weir_status_message(status));
+}
+
+/* A death that nobody noticed counts only if some rank outlived it: otherwise the job was stopped.
+ */
+static int64_t unnoticed_death(const struct weir_facts *facts)
+{
+    int64_t dead = -1;
+    bool survivor = false;
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
+        if (facts->ranks[rank].killed)
+            return rank;
+        dead = dead < 0 && died(facts, (int32_t)rank) ? rank : dead;
+        survivor |= facts->ranks[rank].file.alive && !facts->info->virtual_time;
+    }
+    return survivor ? dead : -1;
+}
+
+bool weir_find_failure(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    const struct weir_failure *root = root_failure(facts);
+    int64_t dead = !root                                                    ? unnoticed_death(facts)
+                   : remoteness(root) > 1 && died(facts, root->record.peer) ? root->record.peer
+                                                                            : -1;
+    if (!root && dead < 0)
+        return false;
+    verdict->kind = WEIR_VERDICT_FAILED;
+    if (dead >= 0)
+        explain_death(facts, verdict, (uint32_t)dead);
+    else
+        explain_failure(verdict, &root->record);
+    if (!root)
+        return true;
+    weir_blame(verdict, root->record.rank);
+    weir_blame(verdict, root->record.peer);
+    cite_failure(verdict, root);
+    for (guint i = 0, others = 0; i < facts->failures->len && others < 3; i++) {
+        const struct weir_failure *failure =
+            &g_array_index(facts->failures, struct weir_failure, i);
+        if (failure != root && ++others)
+            cite_failure(verdict, failure);
+    }
+    return true;
+}

@@ -1,0 +1,150 @@
+/* A leak is a sum that stopped holding. The books know the record since which it has not. */
+#include "doctor/causes.h"
+
+static unsigned sum_about(unsigned ledger)
+{
+    unsigned sum = 0;
+    while (sum < WEIR_SUM_SEND_SLOTS && weir_sum_ledger(sum) != ledger)
+        sum++;
+    return sum;
+}
+
+static void cite_origin(struct weir_verdict *verdict, const struct weir_side *side, unsigned sum)
+{
+    const struct weir_gap *gap = &side->gaps[sum];
+    struct weir_phrase amount = weir_amount(ABS((int64_t)gap->missing), weir_sum_ledger(sum));
+    const char *post = gap->post.type == WEIR_MESSAGE_CREDIT ? "a credit message"
+                       : gap->post.path == WEIR_PATH_RING    ? "a ring write"
+                                                             : "a send";
+    bool spent =
+        gap->kind == WEIR_KIND_CREDIT && (gap->why == WEIR_WHY_SEND || gap->why == WEIR_WHY_GRANT);
+    const char *was = weir_plural(ABS((int64_t)gap->missing), "was", "were");
+    if (gap->missing > 0 && spent && gap->post.made && gap->post.status != WEIR_OK)
+        weir_cite(verdict, side->rank, gap->opened,
+                  "The loss is here: %s failed to post, and its %s %s not put back.", post,
+                  amount.text, was);
+    else if (gap->missing > 0 && spent && gap->post.made)
+        weir_cite(verdict, side->rank, gap->opened,
+                  "The loss is here: %s %s taken for %s, which did not carry as many.", amount.text,
+                  was, post);
+    else if (gap->kind == WEIR_KIND_CREDIT)
+        weir_cite(verdict, side->rank, gap->opened,
+                  "The sum broke here, at a ledger move (%s) with nothing to match it.",
+                  weir_words_name(&weir_why_words, gap->why));
+    else
+        weir_cite(verdict, side->rank, gap->opened,
+                  "The sum broke here: the ledger did not follow what went over the wire.");
+}
+
+static void say_who_waits(struct weir_verdict *verdict, const struct weir_facts *facts,
+                          uint32_t rank, uint32_t peer)
+{
+    WEIR_EACH (struct weir_record, park, facts->parked) {
+        bool between = (park->rank == rank && (uint32_t)park->peer == peer) ||
+                       (park->rank == peer && (uint32_t)park->peer == rank);
+        if (park->park.waiter == WEIR_WAITER_LANE && park->park.lacks == WEIR_LACKS_BALANCE &&
+            between) {
+            weir_say(verdict, " %s.", weir_queue_phrase(park).text);
+            return;
+        }
+    }
+}
+
+static void explain(const struct weir_facts *facts, struct weir_verdict *verdict,
+                    const struct weir_side *side, unsigned sum, int64_t missing)
+{
+    verdict->cause = WEIR_CAUSE_CREDIT_LEAKED;
+    weir_blame(verdict, side->rank);
+    weir_blame(verdict, side->peer);
+    weir_say(verdict, "Rank %u %s %s on its %s lane to rank %u.", side->rank,
+             missing > 0 ? "lost" : "made up",
+             weir_amount((int32_t)ABS((int64_t)(int32_t)missing), weir_sum_ledger(sum)).text,
+             weir_lane_name(side->lane), side->peer);
+    say_who_waits(verdict, facts, side->rank, side->peer);
+    if (sum < WEIR_SUM_RECEIVER)
+        weir_cite_whereabouts(
+            verdict, facts, weir_books_side(facts->books, side->rank, side->peer, side->lane), sum);
+    else if (sum < WEIR_SUM_SEND_SLOTS)
+        weir_cite_whereabouts(verdict, facts,
+                              weir_books_side(facts->books, side->peer, side->rank, side->lane),
+                              sum - WEIR_SUM_RECEIVER);
+}
+
+static bool find_reported(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    const struct weir_record *record = &facts->imbalance.record;
+    const struct weir_side *side = &facts->imbalance.side;
+    if (!record->seq)
+        return false;
+    unsigned sum = sum_about(record->imbalance.ledger);
+    explain(facts, verdict, side, sum, record->imbalance.missing);
+    if (facts->ranks[side->rank].file.complete && side->gaps[sum].missing)
+        cite_origin(verdict, side, sum);
+    else
+        weir_cite(verdict, side->rank, weir_mark_of(record),
+                  "The ledger first disagreed with the wire here, just after #%" PRIu64 ".",
+                  record->imbalance.since);
+    return true;
+}
+
+/* A trace may end in the middle of a send, when a sum is briefly out. */
+static bool has_lasted(const struct weir_rank_facts *rank, const struct weir_gap *gap)
+{
+    return !rank->file.facts_lost &&
+           (weir_rank_is_idle(rank) ||
+            (rank->file.complete && gap->opened.seq < rank->last_progress));
+}
+
+static bool find_in_lanes(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    WEIR_EACH (struct weir_side, side, weir_books_sides(facts->books)) {
+        for (unsigned sum = 0; sum < WEIR_SUMS && weir_side_is_open(side); sum++) {
+            if (side->gaps[sum].missing &&
+                has_lasted(&facts->ranks[side->rank], &side->gaps[sum])) {
+                explain(facts, verdict, side, sum, side->gaps[sum].missing);
+                cite_origin(verdict, side, sum);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* What is out of a shared budget must be in some open connection's share. */
+static bool find_in_budgets(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    g_autofree uint32_t *shares = g_new0(uint32_t, (size_t)facts->info->ranks * WEIR_LANES);
+    WEIR_EACH (struct weir_side, side, weir_books_sides(facts->books)) {
+        const struct weir_balance *share = &side->ledgers[WEIR_LEDGER_PEER_SHARE];
+        shares[side->rank * WEIR_LANES + side->lane] +=
+            (uint32_t)share->issued - (uint32_t)share->value;
+    }
+    for (uint32_t i = 0; i < facts->info->ranks * WEIR_LANES; i++) {
+        uint32_t rank = i / WEIR_LANES, lane = i % WEIR_LANES;
+        const struct weir_record *budget =
+            weir_facts_ledger(facts, rank, WEIR_NO_PEER, WEIR_LEDGER_SHARED_BUDGET, lane, 0);
+        if (!budget || !weir_rank_is_idle(&facts->ranks[rank]) ||
+            facts->ranks[rank].file.facts_lost)
+            continue;
+        int32_t missing =
+            (int32_t)((uint32_t)budget->credit.issued - (uint32_t)budget->credit.value - shares[i]);
+        if (!missing)
+            continue;
+        verdict->cause = WEIR_CAUSE_CREDIT_LEAKED;
+        weir_blame(verdict, rank);
+        weir_say(verdict, "Rank %u's shared send budget on the %s lane is out by %d.", rank,
+                 weir_lane_name(lane), missing);
+        weir_cite(verdict, rank, weir_mark_of(budget),
+                  "Of %" PRId64 " issued, %" PRId64
+                  " are free and %u are held by open connections.",
+                  budget->credit.issued, budget->credit.value, shares[i]);
+        return true;
+    }
+    return false;
+}
+
+bool weir_find_leak(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    return find_reported(facts, verdict) || find_in_lanes(facts, verdict) ||
+           find_in_budgets(facts, verdict);
+}

@@ -1,0 +1,183 @@
+/* A job is dead only if nothing is under way: every rank has polled since it last did anything, all
+ * that was posted has arrived, no completion is due and no timer is set. That takes no clock. A
+ * clock is needed only to say that something which is under way has been so for too long. */
+#include "doctor/causes.h"
+#include "transport/endpoint_machine.h"
+
+#define PATIENCE_NS WEIR_SECOND
+
+typedef bool visitor(const struct weir_facts *facts, const struct weir_motion *motion, void *user);
+
+static bool in_flight(const struct weir_facts *facts, const struct weir_side *sender,
+                      const struct weir_side *receiver)
+{
+    for (int currency = 0; currency < WEIR_CURRENCIES; currency++)
+        if (sender->outbound.used[currency] != receiver->inbound.used[currency])
+            return true;
+    bool counted = !sender->tallied && !receiver->tallied &&
+                   facts->ranks[sender->rank].file.complete &&
+                   facts->ranks[receiver->rank].file.complete;
+    return counted && sender->messages_sent != receiver->messages_arrived;
+}
+
+static bool is_gone(const struct weir_facts *facts, uint32_t rank)
+{
+    return facts->ranks[rank].freed || facts->ranks[rank].killed ||
+           !facts->ranks[rank].file.present;
+}
+
+static bool visit_sides(const struct weir_facts *facts, visitor *visit, void *user)
+{
+    WEIR_EACH (struct weir_side, side, weir_books_sides(facts->books)) {
+        if (!weir_side_is_open(side) || is_gone(facts, side->rank))
+            continue;
+        const struct weir_side *other = weir_books_facing(facts->books, side);
+        struct weir_mark since =
+            side->last_post.seq ? side->last_post : side->ledgers[WEIR_LEDGER_SEND_SLOTS].changed;
+        struct weir_motion motion = {WEIR_STILL, side->rank, side->peer,
+                                     side->lane, side->rank, since};
+        if (other && weir_side_is_open(other) && !is_gone(facts, other->rank) &&
+            in_flight(facts, side, other))
+            motion = (struct weir_motion){WEIR_MOTION_MESSAGE, side->peer, side->rank,
+                                          side->lane,          side->rank, since};
+        else if ((int32_t)(side->outbound.signalled - side->inbound.posts) > 0)
+            motion.what = WEIR_MOTION_COMPLETION;
+        if (motion.what != WEIR_STILL && visit(facts, &motion, user))
+            return true;
+    }
+    return false;
+}
+
+/* Calls `visit` for each thing under way, until it gives true. */
+static bool visit_motions(const struct weir_facts *facts, visitor *visit, void *user)
+{
+    if (visit_sides(facts, visit, user))
+        return true;
+    WEIR_EACH (struct weir_record, state, facts->endpoints) {
+        bool settled = state->state.to == WEIR_CLOSED || state->state.to == WEIR_CONNECTED ||
+                       state->state.to == WEIR_FAILED;
+        struct weir_motion motion = {WEIR_MOTION_HANDSHAKE, state->rank,
+                                     (uint32_t)state->peer, 0,
+                                     state->rank,           weir_mark_of(state)};
+        if (!settled && visit(facts, &motion, user))
+            return true;
+    }
+    WEIR_EACH (struct weir_record, park, facts->parked) {
+        struct weir_motion motion = {
+            WEIR_MOTION_TIMER, park->rank,
+            park->rank,        0,
+            park->rank,        weir_mark_of(&facts->ranks[park->rank].last)};
+        if (park->park.lacks == WEIR_LACKS_RETRY && visit(facts, &motion, user))
+            return true;
+    }
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
+        const struct weir_rank_facts *about = &facts->ranks[rank];
+        enum weir_activity activity = weir_rank_activity(about);
+        bool timed = activity == WEIR_COMPUTING || activity == WEIR_POLLING;
+        struct weir_motion motion = {WEIR_MOTION_RANK,          rank, rank, 0, rank,
+                                     weir_mark_of(&about->last)};
+        if (!is_gone(facts, rank) && (timed || !weir_rank_is_idle(about)) &&
+            visit(facts, &motion, user))
+            return true;
+    }
+    return false;
+}
+
+static bool keep_latest(WEIR_UNUSED const struct weir_facts *facts,
+                        const struct weir_motion *motion, void *user)
+{
+    struct weir_motion *latest = user;
+    if (latest->what == WEIR_STILL || motion->since.t > latest->since.t)
+        *latest = *motion;
+    return false;
+}
+
+struct weir_motion weir_find_motion(const struct weir_facts *facts)
+{
+    struct weir_motion latest = {WEIR_STILL};
+    visit_motions(facts, keep_latest, &latest);
+    return latest;
+}
+
+void weir_cite_motion(struct weir_verdict *verdict, const struct weir_facts *facts,
+                      const struct weir_motion *motion)
+{
+    const struct weir_record *state =
+        weir_facts_endpoint(facts, motion->rank, (int32_t)motion->peer);
+    if (motion->what == WEIR_MOTION_MESSAGE)
+        weir_cite(verdict, motion->witness, motion->since,
+                  "A message from rank %u on the %s lane has not reached rank %u.", motion->peer,
+                  weir_lane_name(motion->lane), motion->rank);
+    else if (motion->what == WEIR_MOTION_COMPLETION)
+        weir_cite(verdict, motion->witness, motion->since,
+                  "Rank %u has a completion due for a post to rank %u.", motion->rank,
+                  motion->peer);
+    else if (motion->what == WEIR_MOTION_HANDSHAKE && state)
+        weir_cite(verdict, motion->witness, motion->since,
+                  "Rank %u's endpoint for rank %u has been %s since here.", motion->rank,
+                  motion->peer, weir_words_name(weir_endpoint_machine.states, state->state.to));
+    else if (motion->what == WEIR_MOTION_TIMER)
+        weir_cite(verdict, motion->witness, motion->since, "Rank %u has a retry timer set.",
+                  motion->rank);
+}
+
+static uint64_t last_seen(const struct weir_rank_facts *rank)
+{
+    return MAX(rank->file.polled.t, rank->last.t);
+}
+
+static bool is_overdue(const struct weir_facts *facts, uint64_t t)
+{
+    return facts->end - MIN(t, facts->end) >= PATIENCE_NS;
+}
+
+static bool blame_sleeper(const struct weir_facts *facts, const struct weir_motion *motion,
+                          void *verdict)
+{
+    /* The rank that must poll for a handshake to go on is the other one. */
+    uint32_t rank = motion->what == WEIR_MOTION_HANDSHAKE ? motion->peer : motion->rank;
+    const struct weir_rank_facts *about = &facts->ranks[rank];
+    bool will_go_on = weir_rank_activity(about) == WEIR_COMPUTING && about->file.alive;
+    if (motion->what == WEIR_MOTION_RANK || is_gone(facts, rank) || will_go_on ||
+        !is_overdue(facts, motion->since.t) || !is_overdue(facts, last_seen(about)))
+        return false;
+    ((struct weir_verdict *)verdict)->kind = WEIR_VERDICT_STALLED;
+    ((struct weir_verdict *)verdict)->cause = WEIR_CAUSE_NO_PROGRESS;
+    weir_blame(verdict, rank);
+    weir_blame(verdict, rank == motion->peer ? motion->rank : motion->peer);
+    weir_say(verdict, "Rank %u has work waiting, and has not called progress for %s.", rank,
+             weir_time_text(facts->end - last_seen(about)).text);
+    weir_cite_motion(verdict, facts, motion);
+    weir_cite(verdict, rank, weir_mark_of(&about->last), "This is rank %u's last record.", rank);
+    return true;
+}
+
+/* An empty shared queue that its idle owner has not refilled turns a SEND into endless RNR retries.
+ */
+static bool blame_dry_queue(const struct weir_facts *facts, const struct weir_motion *motion,
+                            void *verdict)
+{
+    const struct weir_record *posted = weir_facts_ledger(
+        facts, motion->rank, WEIR_NO_PEER, WEIR_LEDGER_RECEIVE_BUFFERS, motion->lane, 0);
+    if (motion->what != WEIR_MOTION_MESSAGE || !posted || posted->credit.value > 0 ||
+        !weir_rank_is_idle(&facts->ranks[motion->rank]))
+        return false;
+    ((struct weir_verdict *)verdict)->kind = WEIR_VERDICT_DEADLOCK;
+    ((struct weir_verdict *)verdict)->cause = WEIR_CAUSE_RECEIVER_NOT_READY;
+    weir_blame(verdict, motion->rank);
+    weir_blame(verdict, motion->peer);
+    weir_say(verdict,
+             "Rank %u's shared receive queue on the %s lane is empty and is not being refilled, so "
+             "rank %u's device retries in vain.",
+             motion->rank, weir_lane_name(motion->lane), motion->peer);
+    weir_cite(verdict, motion->rank, weir_mark_of(posted),
+              "The last of its %" PRId64 " buffers was taken here.", posted->credit.issued);
+    weir_cite_motion(verdict, facts, motion);
+    return true;
+}
+
+bool weir_find_standstill(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    return visit_motions(facts, blame_dry_queue, verdict) ||
+           visit_motions(facts, blame_sleeper, verdict);
+}

@@ -1,0 +1,139 @@
+#include "doctor/prose.h"
+
+enum {
+    MOST_EVIDENCE = 12
+};
+
+void weir_blame(struct weir_verdict *verdict, int64_t rank)
+{
+    uint32_t blamed = (uint32_t)rank;
+    for (guint i = 0; i < verdict->ranks->len; i++)
+        if (g_array_index(verdict->ranks, uint32_t, i) == blamed)
+            return;
+    if (rank >= 0)
+        g_array_append_val(verdict->ranks, blamed);
+}
+
+void weir_say(struct weir_verdict *verdict, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(verdict->summary, format, arguments);
+    va_end(arguments);
+}
+
+void weir_cite(struct weir_verdict *verdict, uint32_t rank, struct weir_mark mark,
+               const char *format, ...)
+{
+    if (verdict->evidence->len == MOST_EVIDENCE || mark.seq == 0)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    struct weir_evidence evidence = {rank, mark.seq, mark.t, g_utf8_make_valid(text, -1)};
+    for (char *at = evidence.says; *at; at++) /* Labels and failures' texts come from the trace. */
+        if (g_ascii_iscntrl(*at))
+            *at = ' ';
+    g_array_append_val(verdict->evidence, evidence);
+}
+
+WEIR_PRINTF(1) static struct weir_phrase phrase(const char *format, ...)
+{
+    struct weir_phrase made;
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(made.text, sizeof made.text, format, arguments);
+    va_end(arguments);
+    return made;
+}
+
+static const char *unit_of(unsigned ledger)
+{
+    static const char *const units[WEIR_LEDGER_COUNT] = {
+        [WEIR_LEDGER_SEND_SLOTS] = "send slot",
+        [WEIR_LEDGER_RECEIVE_BUFFERS] = "receive buffer",
+        [WEIR_LEDGER_SHARED_BUDGET] = "shared-budget token",
+        [WEIR_LEDGER_PEER_SHARE] = "per-peer budget token",
+        [WEIR_LEDGER_READ_DEPTH] = "read slot",
+        [WEIR_LEDGER_FRAGMENTS] = "send fragment",
+        [WEIR_LEDGER_EVENT_SLOTS] = "event slot",
+        [WEIR_LEDGER_OVERFLOW_BYTES] = "overflow byte",
+        [WEIR_LEDGER_MATCH_WINDOW] = "match-window place",
+    };
+    for (const struct weir_currency_row *row = weir_currencies;
+         row < weir_currencies + WEIR_CURRENCIES; row++)
+        if (ledger == row->balance || ledger == row->held || ledger == row->owed)
+            return row->one;
+    return ledger < WEIR_LEDGER_COUNT && units[ledger] ? units[ledger] : "unit";
+}
+
+struct weir_phrase weir_amount(int64_t count, unsigned ledger)
+{
+    return phrase("%" PRId64 " %s%s", count, unit_of(ledger), weir_plural(count, "", "s"));
+}
+
+static struct weir_phrase tag_phrase(const struct weir_park_record *park)
+{
+    if (park->ignore_bits << 1 == UINT64_MAX << 1)
+        return phrase("any tag");
+    if (park->ignore_bits)
+        return phrase("match bits %#" PRIx64 ", ignoring %#" PRIx64, park->match_bits,
+                      park->ignore_bits);
+    return park->match_bits > UINT32_MAX ? phrase("match bits %#" PRIx64, park->match_bits)
+                                         : phrase("tag %" PRIu64, park->match_bits);
+}
+
+struct weir_phrase weir_operation_phrase(const struct weir_record *park)
+{
+    unsigned waiter = park->park.waiter;
+    bool outgoing = waiter == WEIR_WAITER_PUT || waiter == WEIR_WAITER_OUTBOX;
+    const char *noun = outgoing                      ? "send"
+                       : waiter == WEIR_WAITER_GET   ? "get"
+                       : waiter == WEIR_WAITER_ENTRY ? "receive"
+                                                     : "message";
+    return phrase("%s of %s %s %s (%s)", noun, weir_size_text(park->park.length).text,
+                  outgoing ? "to" : "from",
+                  park->peer < 0 ? "any rank" : phrase("rank %d", park->peer).text,
+                  tag_phrase(&park->park).text);
+}
+
+struct weir_phrase weir_queue_phrase(const struct weir_record *park)
+{
+    const struct weir_park_record *reason = &park->park;
+    const char *unit = unit_of(reason->ledger);
+    struct weir_phrase lack = reason->lacks == WEIR_LACKS_BALANCE
+                                  ? phrase("%s %s", strchr("aeiou", *unit) ? "an" : "a", unit)
+                                  : phrase("%s %s", reason->lacks == WEIR_LACKS_ANSWER ? "an" : "a",
+                                           weir_words_name(&weir_lack_words, reason->lacks));
+    return phrase("Rank %u has %u %s to rank %d waiting for %s on the %s lane", park->rank,
+                  reason->count, weir_plural(reason->count, "send", "sends"), park->peer, lack.text,
+                  weir_lane_name(reason->lane));
+}
+
+void weir_cite_whereabouts(struct weir_verdict *verdict, const struct weir_facts *facts,
+                           const struct weir_side *sender, enum weir_currency currency)
+{
+    const struct weir_currency_row *row = &weir_currencies[currency];
+    const struct weir_side *receiver = sender ? weir_books_facing(facts->books, sender) : NULL;
+    if (!receiver || !weir_side_is_open(sender) || !weir_side_is_open(receiver))
+        return;
+    const struct weir_balance *balance = &sender->ledgers[row->balance];
+    int32_t in_flight =
+        (int32_t)(sender->outbound.used[currency] - receiver->inbound.used[currency] +
+                  receiver->outbound.returned[currency] - sender->inbound.returned[currency]);
+    int32_t held = (int32_t)receiver->ledgers[row->held].value,
+            owed = (int32_t)receiver->ledgers[row->owed].value;
+    int64_t missing =
+        (int64_t)(int32_t)balance->issued - (int32_t)balance->value - in_flight - held - owed;
+    struct weir_phrase ending =
+        missing > 0 ? phrase("%" PRId64 " %s missing.", missing, weir_plural(missing, "is", "are"))
+        : missing < 0 ? phrase("That is %" PRId64 " too many.", -missing)
+                      : phrase("None is missing.");
+    weir_cite(verdict, sender->rank, balance->changed,
+              "%s %s issued to rank %u: %" PRId64
+              " at the sender, %d in flight, %d held and %d owed by rank %u. %s",
+              weir_amount(balance->issued, row->balance).text,
+              weir_plural(balance->issued, "was", "were"), sender->rank, balance->value, in_flight,
+              held, owed, receiver->rank, ending.text);
+}

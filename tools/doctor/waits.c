@@ -1,0 +1,177 @@
+/* The wait-for graph of a job whose transport has nothing left to do. A rank that is blocked in a
+ * send waits for the rank that is to receive it, and one blocked in a receive for its sender.
+ * Follow those edges, and either they come round in a circle or they end at a rank that will send
+ * no more. */
+#include "doctor/causes.h"
+
+enum {
+    MOST_NAMED = 6
+};
+
+static bool is_operation(const struct weir_record *park)
+{
+    return park->park.waiter == WEIR_WAITER_PUT || park->park.waiter == WEIR_WAITER_GET ||
+           park->park.waiter == WEIR_WAITER_ENTRY;
+}
+
+/* For each rank, the operation that it waits for, or NULL. Of several, it is one whose peer is
+ * waiting too if there is one, since only such an edge can be part of a circle. */
+static const struct weir_record **edges_of(const struct weir_facts *facts)
+{
+    const struct weir_record **edges = g_new0(const struct weir_record *, facts->info->ranks);
+    WEIR_EACH (struct weir_record, park, facts->parked) {
+        const struct weir_rank_facts *rank = &facts->ranks[park->rank];
+        uint64_t awaited = weir_rank_activity(rank) == WEIR_WAITING ? rank->program.program.id : 0;
+        const struct weir_record *known = edges[park->rank];
+        bool known_goes_on = known && known->peer >= 0 &&
+                             weir_rank_activity(&facts->ranks[known->peer]) == WEIR_WAITING;
+        bool goes_on =
+            park->peer >= 0 && weir_rank_activity(&facts->ranks[park->peer]) == WEIR_WAITING;
+        if (is_operation(park) && (!awaited || awaited == park->park.id) &&
+            (!known || (goes_on && !known_goes_on)))
+            edges[park->rank] = park;
+    }
+    return edges;
+}
+
+/* Gives a rank on a circle, or -1. */
+static int64_t find_circle(const struct weir_record **edges, uint32_t ranks)
+{
+    g_autofree uint32_t *reached_from = g_new0(uint32_t, ranks);
+    for (uint32_t start = 0; start < ranks; start++) {
+        int64_t at = start;
+        for (; at >= 0 && edges[at] && !reached_from[at]; at = edges[at]->peer)
+            reached_from[at] = start + 1;
+        if (at >= 0 && reached_from[at] == start + 1)
+            return at;
+    }
+    return -1;
+}
+
+static const char *verb_awaited(const struct weir_record *edge)
+{
+    return edge->park.waiter == WEIR_WAITER_ENTRY ? "send"
+           : edge->park.waiter == WEIR_WAITER_PUT ? "receive"
+                                                  : "answer";
+}
+
+/* The usual slip is a message that did come, with another tag. */
+static void cite_near_miss(const struct weir_facts *facts, struct weir_verdict *verdict,
+                           const struct weir_record *edge)
+{
+    WEIR_EACH (struct weir_record, park, facts->parked) {
+        if (edge->park.waiter == WEIR_WAITER_ENTRY && park->park.waiter == WEIR_WAITER_UNEXPECTED &&
+            park->rank == edge->rank && (edge->peer < 0 || park->peer == edge->peer)) {
+            weir_cite(verdict, park->rank, weir_mark_of(park),
+                      "Rank %u does have a %s, which does not match.", park->rank,
+                      weir_operation_phrase(park).text);
+            return;
+        }
+    }
+}
+
+static void cite_edge(const struct weir_facts *facts, struct weir_verdict *verdict,
+                      const struct weir_record *edge)
+{
+    const struct weir_rank_facts *rank = &facts->ranks[edge->rank];
+    const char *label = rank->program.program.label;
+    bool blocked = weir_rank_activity(rank) == WEIR_WAITING;
+    weir_blame(verdict, edge->rank);
+    weir_cite(verdict, edge->rank, weir_mark_of(edge), "Rank %u %s a %s%s%s.", edge->rank,
+              blocked ? "is blocked in" : "has not finished", weir_operation_phrase(edge).text,
+              blocked && *label ? ", at " : "", blocked ? label : "");
+    cite_near_miss(facts, verdict, edge);
+}
+
+static void explain_circle(const struct weir_facts *facts, struct weir_verdict *verdict,
+                           const struct weir_record **edges, uint32_t start)
+{
+    uint32_t at = start, length = 0;
+    bool long_send = false;
+    do {
+        const struct weir_record *edge = edges[at];
+        at = (uint32_t)edge->peer;
+        long_send |= edge->park.waiter == WEIR_WAITER_PUT && edge->park.lacks == WEIR_LACKS_ENTRY;
+        if (length++ < MOST_NAMED) {
+            weir_say(verdict, "%s %u waits for rank %u to %s",
+                     length == 1   ? "Rank"
+                     : at == start ? ", and rank"
+                                   : ", rank",
+                     edge->rank, at, verb_awaited(edge));
+            cite_edge(facts, verdict, edge);
+        }
+        weir_blame(verdict, edge->rank);
+    } while (at != start);
+    if (length > MOST_NAMED)
+        weir_say(verdict, ", and so on back to rank %u", start);
+    weir_say(verdict, ": a cycle of %u ranks. The transport is idle, and every ledger sums.",
+             length);
+    if (long_send)
+        weir_say(verdict,
+                 " A send longer than eager_limit does not end until its receive is posted.");
+}
+
+static void explain_chain(const struct weir_facts *facts, struct weir_verdict *verdict,
+                          const struct weir_record **edges, const struct weir_record *first)
+{
+    const struct weir_record *last = first;
+    while (last->peer >= 0 && edges[last->peer])
+        last = edges[last->peer];
+    weir_blame(verdict, last->peer);
+    cite_edge(facts, verdict, last);
+    if (last->peer < 0) {
+        weir_say(verdict, "Rank %u waits for a message from any rank, and none is sending one.",
+                 last->rank);
+    } else {
+        const struct weir_rank_facts *peer = &facts->ranks[last->peer];
+        enum weir_activity activity = weir_rank_activity(peer);
+        const char *state = activity == WEIR_FINISHED  ? "has finished"
+                            : activity == WEIR_WAITING ? "is waiting for something else"
+                                                       : "has not done so";
+        weir_say(verdict, "Rank %u waits for rank %d to %s, but rank %d %s.", last->rank,
+                 last->peer, verb_awaited(last), last->peer, state);
+        weir_cite(verdict, (uint32_t)last->peer,
+                  weir_mark_of(peer->program.seq ? &peer->program : &peer->last), "Rank %d %s.",
+                  last->peer, state);
+    }
+    weir_say(verdict, " The transport is idle, and every ledger sums.");
+    for (const struct weir_record *edge = first; edge != last; edge = edges[edge->peer])
+        cite_edge(facts, verdict, edge);
+}
+
+/* With active messages alone, the transport cannot know who is meant to send. */
+static bool explain_bare_waits(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
+        const struct weir_record *program = &facts->ranks[rank].program;
+        if (weir_rank_activity(&facts->ranks[rank]) != WEIR_WAITING)
+            continue;
+        weir_blame(verdict, rank);
+        weir_cite(verdict, rank, weir_mark_of(program),
+                  "Rank %u is blocked (%s), with no operation outstanding.", rank,
+                  program->program.label);
+    }
+    if (verdict->ranks->len)
+        weir_say(verdict,
+                 "Rank %u waits for a message that nobody is sending. The transport is idle, and "
+                 "every ledger sums.",
+                 g_array_index(verdict->ranks, uint32_t, 0));
+    return verdict->ranks->len > 0;
+}
+
+bool weir_find_application_wait(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    g_autofree const struct weir_record **edges = edges_of(facts);
+    int64_t circle = find_circle(edges, facts->info->ranks);
+    uint32_t first = 0;
+    while (first < facts->info->ranks && !edges[first])
+        first++;
+    if (circle >= 0)
+        explain_circle(facts, verdict, edges, (uint32_t)circle);
+    else if (first < facts->info->ranks)
+        explain_chain(facts, verdict, edges, edges[first]);
+    else if (!explain_bare_waits(facts, verdict))
+        return false;
+    verdict->cause = WEIR_CAUSE_APPLICATION_WAIT;
+    return true;
+}
