@@ -21,6 +21,7 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 add_subdirectory(src)
 add_subdirectory(sim)
 add_subdirectory(tools)
+add_subdirectory(examples)
 
 if(WEIR_TESTS)
   enable_testing()

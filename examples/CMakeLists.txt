@@ -1,0 +1,6 @@
+file(GLOB examples CONFIGURE_DEPENDS *.c)
+foreach(example IN LISTS examples)
+  get_filename_component(name ${example} NAME_WE)
+  add_executable(${name} ${example})
+  target_link_libraries(${name} PRIVATE weir-tools)
+endforeach()
