@@ -68,8 +68,9 @@ bool weir_model_reply_ready(const struct weir_model_qp *qp)
     return (qp->responder.ack_due && qp->device->late.qp != qp) || fetch_due(qp);
 }
 
-/* False if the region has gone since the request came, in which case a NAK is due instead. */
-static bool build_read_response(struct weir_model_qp *qp, const struct weir_model_fetch *fetch,
+/* False if the region has gone since the request came, in which case an ACK or NAK is due instead.
+ */
+static bool build_read_response(struct weir_model_qp *qp, struct weir_model_fetch *fetch,
                                 struct weir_model_packet *packet)
 {
     static const uint8_t opcodes[2][2] = {
@@ -84,6 +85,13 @@ static bool build_read_response(struct weir_model_qp *qp, const struct weir_mode
     if (weir_model_gather(qp->device, qp->config.pd, &source, offset, packet, &why))
         return true;
     packet->length = 0;
+    if (fetch->answered) {
+        /* A late duplicate can outlive its region through no fault of either program. */
+        fetch->next = fetch->packets;
+        if (!qp->responder.ack_due)
+            weir_model_acknowledge(qp, WEIR_MODEL_ACK, fetch->psn - 1);
+        return false;
+    }
     qp->responder.fetches.count = 0;
     weir_error_prefix(&why, "answering a READ: ");
     weir_model_reject(qp, WEIR_MODEL_NAK_ACCESS, packet->psn, why.message);
