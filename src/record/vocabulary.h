@@ -89,7 +89,7 @@ enum {
     X(WEIR_GREETING_REDIRECT, "redirect", "try again from your port on this subnet") \
     X(WEIR_GREETING_ABORT, "abort", "I have given up this connection") \
     X(WEIR_GREETING_DRAINED, "drained", "both FINs came, and mine were delivered") \
-    X(WEIR_GREETING_CLOSED, "closed", "I have heard that, and closed")
+    X(WEIR_GREETING_CLOSED, "closed", "I have heard either of those, and am done")
 
 #define WEIR_OOB_NEWS(X) \
     X(WEIR_OOB_MESSAGE, "message", "a message from a peer") \

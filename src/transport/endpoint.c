@@ -185,7 +185,7 @@ void weir_endpoint_fail(struct weir_endpoint *endpoint, enum weir_status status,
     weir_endpoint_disconnect(endpoint, status);
     give_up(endpoint, status);
     if (status != WEIR_ERR_PEER_GONE)
-        weir_greet(endpoint, WEIR_GREETING_ABORT);
+        weir_greet_abort_until_heard(endpoint);
 }
 
 void weir_endpoint_fail_with_error(struct weir_endpoint *endpoint)

@@ -109,6 +109,28 @@ void weir_greet_until_answered(struct weir_endpoint *endpoint, enum weir_greetin
     weir_timer_set(context, &endpoint->timer, WEIR_MIN(context->now + delay, endpoint->deadline));
 }
 
+static void abort_again(struct weir_context *context, struct weir_timer *timer)
+{
+    struct weir_endpoint *endpoint = WEIR_OWNER(timer, struct weir_endpoint, timer);
+    if (context->now < endpoint->deadline && !endpoint->left)
+        weir_greet_until_answered(endpoint, WEIR_GREETING_ABORT);
+}
+
+void weir_greet_abort_until_heard(struct weir_endpoint *endpoint)
+{
+    endpoint->timer.fire = abort_again;
+    endpoint->resends = 0;
+    endpoint->deadline = endpoint->context->now + endpoint->context->settings.close_timeout;
+    weir_greet_until_answered(endpoint, WEIR_GREETING_ABORT);
+}
+
+static void acknowledge_abort(struct weir_endpoint *endpoint, uint32_t epoch)
+{
+    struct weir_greeting greeting = compose(endpoint, WEIR_GREETING_CLOSED);
+    greeting.epoch = epoch;
+    transmit(endpoint->context, &greeting);
+}
+
 /* Gives false for a message from an earlier life of the peer. A later life starts from nothing. */
 static bool check_incarnation(struct weir_endpoint *endpoint, uint64_t incarnation)
 {
@@ -135,9 +157,16 @@ static void act_on(struct weir_endpoint *endpoint, const struct weir_greeting *g
         weir_handshake_request(endpoint, greeting);
         return;
     }
+    if (greeting->type == WEIR_GREETING_ABORT) {
+        acknowledge_abort(endpoint, greeting->epoch);
+        weir_handshake_abort(endpoint, greeting);
+        return;
+    }
     if (greeting->epoch != endpoint->owner.epoch)
         return;
-    if (greeting->type == WEIR_GREETING_DRAINED || greeting->type == WEIR_GREETING_CLOSED)
+    if (greeting->type == WEIR_GREETING_CLOSED && endpoint->state.is == WEIR_FAILED)
+        weir_timer_stop(endpoint->context, &endpoint->timer);
+    else if (greeting->type == WEIR_GREETING_DRAINED || greeting->type == WEIR_GREETING_CLOSED)
         weir_closing_greeting(endpoint, greeting);
     else
         weir_handshake_greeting(endpoint, greeting);

@@ -13,6 +13,9 @@ void weir_greet_abort(struct weir_endpoint *endpoint, uint32_t epoch, enum weir_
 /* Sends the greeting now, and sets the timer to send it again or, at the deadline, to give up. */
 void weir_greet_until_answered(struct weir_endpoint *endpoint, enum weir_greeting_type type);
 
+/* A peer that only receives has no other way to learn that its connection has failed. */
+void weir_greet_abort_until_heard(struct weir_endpoint *endpoint);
+
 /* Whether the peer's settings differ from ours where they must not; `error` says how. */
 bool weir_greeting_disagrees(const struct weir_context *context,
                              const struct weir_greeting *greeting, struct weir_error *error);

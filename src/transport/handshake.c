@@ -100,7 +100,8 @@ static bool connect_to(struct weir_endpoint *endpoint, const struct weir_greetin
     }
     /* If only one side knew of a failure, the other could wait for ever for a message that it lost.
      */
-    if (greeting->lost && !endpoint->lost && endpoint->closes)
+    bool retrying_first_attempt = greeting->type == WEIR_GREETING_REQUEST && !endpoint->closes;
+    if (greeting->lost && !endpoint->lost && !retrying_first_attempt)
         weir_endpoint_forget(endpoint, WEIR_ERR_PEER_GONE,
                              "the peer has given up on its earlier messages to us");
     return true;
@@ -186,12 +187,17 @@ static void become_connected(struct weir_endpoint *endpoint, enum weir_endpoint_
         weir_closing_begin(endpoint);
 }
 
-static void on_abort(struct weir_endpoint *endpoint, const struct weir_greeting *abort)
+void weir_handshake_abort(struct weir_endpoint *endpoint, const struct weir_greeting *abort)
 {
+    /* An attempt that failed before we heard of it has still lost the peer's messages to us. */
+    bool unheard_of = abort->epoch == abort->newest && abort->epoch > endpoint->peer_newest;
+    if (!unheard_of && abort->epoch != endpoint->owner.epoch)
+        return;
+    endpoint->peer_newest = WEIR_MAX(endpoint->peer_newest, abort->newest);
     struct weir_error mismatch;
     if (weir_greeting_disagrees(endpoint->context, abort, &mismatch))
         weir_endpoint_fail(endpoint, mismatch.status, "%s", mismatch.message);
-    else if (!weir_endpoint_is_down(endpoint) ||
+    else if (unheard_of || !weir_endpoint_is_down(endpoint) ||
              weir_closing_business(endpoint) != WEIR_BUSINESS_NONE)
         weir_endpoint_fail(endpoint, WEIR_ERR_PEER_GONE, "the peer gave up the connection: %s",
                            weir_status_message(abort->status));
@@ -220,8 +226,6 @@ void weir_handshake_greeting(struct weir_endpoint *endpoint, const struct weir_g
     } else if (greeting->type == WEIR_GREETING_ACK && state == WEIR_WAITING_ACK &&
                qps_ready(endpoint)) {
         become_connected(endpoint, WEIR_ON_ACK);
-    } else if (greeting->type == WEIR_GREETING_ABORT) {
-        on_abort(endpoint, greeting);
     }
 }
 
