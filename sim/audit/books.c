@@ -214,6 +214,8 @@ static struct weir_side *enter(struct weir_books *books, const struct weir_recor
     case WEIR_KIND_TALLY:
         if ((side = side_for(books, record, record->tally.lane, record->tally.epoch))) {
             side->tallied = true;
+            *(record->tally.inbound ? &side->messages_arrived : &side->messages_sent) =
+                record->tally.messages;
             *(record->tally.inbound ? &side->inbound : &side->outbound) = record->tally.tally;
         }
         break;

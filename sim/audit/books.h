@@ -50,7 +50,7 @@ struct weir_side {
     uint8_t lane;
     struct weir_balance ledgers[WEIR_LANE_LEDGERS];
     struct weir_tally outbound, inbound;
-    uint32_t messages_sent, messages_arrived; /* Meaningless once `tallied`. */
+    uint16_t messages_sent, messages_arrived; /* Modulo 2^16. */
     struct weir_mark last_post;
     struct weir_gap gaps[WEIR_SUMS];
 

@@ -160,6 +160,7 @@ struct weir_tally {
 
 struct weir_tally_record {
     uint8_t lane, inbound;
+    uint16_t messages; /* Of any kind, modulo 2^16. */
     uint32_t epoch;
     struct weir_tally tally;
 };

@@ -36,6 +36,9 @@ static void audit(struct weir_channel *channel, bool inbound)
     struct weir_record record = weir_record_of(WEIR_KIND_TALLY, channel->owner.peer);
     record.tally.lane = channel->lane;
     record.tally.inbound = inbound;
+    record.tally.messages = inbound ? channel->expected_number + channel->sent_early.count +
+                                          channel->written_early.count
+                                    : channel->next_number;
     record.tally.epoch = channel->owner.epoch;
     record.tally.tally = inbound ? *in : *out;
     weir_record_kept(channel->context->recorder, &record,

@@ -8,18 +8,6 @@
 
 typedef bool visitor(const struct weir_facts *facts, const struct weir_motion *motion, void *user);
 
-static bool in_flight(const struct weir_facts *facts, const struct weir_side *sender,
-                      const struct weir_side *receiver)
-{
-    for (int currency = 0; currency < WEIR_CURRENCIES; currency++)
-        if (sender->outbound.used[currency] != receiver->inbound.used[currency])
-            return true;
-    bool counted = !sender->tallied && !receiver->tallied &&
-                   facts->ranks[sender->rank].file.complete &&
-                   facts->ranks[receiver->rank].file.complete;
-    return counted && sender->messages_sent != receiver->messages_arrived;
-}
-
 static bool is_gone(const struct weir_facts *facts, uint32_t rank)
 {
     return facts->ranks[rank].freed || facts->ranks[rank].killed ||
@@ -37,7 +25,7 @@ static bool visit_sides(const struct weir_facts *facts, visitor *visit, void *us
         struct weir_motion motion = {WEIR_STILL, side->rank, side->peer,
                                      side->lane, side->rank, since};
         if (other && weir_side_is_open(other) && !is_gone(facts, other->rank) &&
-            in_flight(facts, side, other))
+            side->messages_sent != other->messages_arrived)
             motion = (struct weir_motion){WEIR_MOTION_MESSAGE, side->peer, side->rank,
                                           side->lane,          side->rank, since};
         else if ((int32_t)(side->outbound.signalled - side->inbound.posts) > 0)
