@@ -9,8 +9,8 @@
 
 #include "backends/verbs/survey.h"
 #include "base/units.h"
-#include "cli/cli.h"
 #include "cli/commands.h"
+#include "console/cli.h"
 #include "fabric/fault.h"
 
 static const char *const built[] = {
@@ -233,7 +233,7 @@ int weir_command_info(int argc, char **argv)
 {
     gboolean json = FALSE, page = FALSE;
     const GOptionEntry options[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON object"},
+        WEIR_JSON_OPTION(json),
         {"settings-page", 0, 0, G_OPTION_ARG_NONE, &page, "Print the manual's page on settings"},
         {NULL},
     };
@@ -253,7 +253,7 @@ int weir_command_info(int argc, char **argv)
         return weir_cli_fail(&error);
     json_object *info = describe(&survey);
     if (json)
-        puts(json_object_to_json_string_ext(info, JSON_C_TO_STRING_NOSLASHESCAPE));
+        weir_cli_print_json(json_object_get(info));
     else
         print_text(info);
     json_object_put(info);

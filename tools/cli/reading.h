@@ -2,7 +2,7 @@
 #ifndef WEIR_CLI_READING_H
 #define WEIR_CLI_READING_H
 
-#include "cli/cli.h"
+#include "console/cli.h"
 #include "trace/filter.h"
 
 /* The options that fill in a struct weir_filter_words. */

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "cli/cli.h"
 #include "cli/commands.h"
+#include "console/cli.h"
 #include "softroce/folders.h"
 #include "softroce/job.h"
 
@@ -46,7 +46,7 @@ static int run(struct weir_softroce_job *job, const char *timeout, bool may_chan
         return weir_cli_misuse("--host boots no guest, so it cannot go with --kernel or --kvm");
     if (is_missing(job->command[0])) {
         fprintf(stderr, "%s: %s: command not found\n", g_get_prgname(), job->command[0]);
-        return WEIR_JOB_NOT_FOUND;
+        return WEIR_EXIT_NOT_FOUND;
     }
     struct weir_softroce_outcome outcome = {0};
     if (place_and_run(job, may_change_host, &outcome, &error) != WEIR_OK)
@@ -55,7 +55,7 @@ static int run(struct weir_softroce_job *job, const char *timeout, bool may_chan
         return outcome.exit_status;
     fprintf(stderr, "%s: %s timed out after %s\n", g_get_prgname(), job->command[0],
             weir_time_text(job->timeout_ns).text);
-    return WEIR_JOB_TIMED_OUT;
+    return WEIR_EXIT_TIMED_OUT;
 }
 
 int weir_command_softroce(int argc, char **argv)

@@ -20,7 +20,7 @@ bool weir_launch_options_parse(struct weir_launch_options *options, const struct
          "Look for a hang when nothing has happened for this long (default 2s)", "TIME"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
          "Record into this folder (default run.trace)", "TRACE"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print the result as one JSON object"},
+        WEIR_JSON_OPTION(options->json),
     };
     g_autoptr(GArray) entries = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
     for (const GOptionEntry *entry = usage->options; entry && entry->long_name; entry++)

@@ -2,7 +2,7 @@
 #ifndef WEIR_LAUNCH_OPTIONS_H
 #define WEIR_LAUNCH_OPTIONS_H
 
-#include "cli/cli.h"
+#include "console/cli.h"
 #include "launch/launcher.h"
 
 struct weir_launch_options {

@@ -3,11 +3,8 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "cli/cli.h"
-
-enum {
-    SIGNALLED = 128 /* Shells add the signal's number to this. */
-};
+#include "console/cli.h"
+#include "console/program.h"
 
 char *weir_expectation_text(const struct weir_expectation *expectation)
 {
@@ -41,8 +38,7 @@ static void print_json(const struct weir_outcome *outcome, const char *expected)
     json_object_object_add(object, "unfired_faults", unfired);
     g_autofree char *path = outcome->trace_path ? g_utf8_make_valid(outcome->trace_path, -1) : NULL;
     json_object_object_add(object, "trace", path ? json_object_new_string(path) : NULL);
-    puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
-    json_object_put(object);
+    weir_cli_print_json(object);
 }
 
 static void print_text(const struct weir_outcome *outcome, const char *expected)
@@ -67,7 +63,7 @@ int weir_outcome_report(const struct weir_outcome *outcome, bool json)
         fprintf(stderr, "%s: interrupted%s%s\n", g_get_prgname(),
                 outcome->trace_path ? "; the trace so far is in " : "",
                 outcome->trace_path ? outcome->trace_path : "");
-        return SIGNALLED + outcome->signal;
+        return WEIR_EXIT_SIGNALLED + outcome->signal;
     }
     for (guint i = 0; i < outcome->unfired->len; i++)
         fprintf(stderr, "%s: warning: the fault '%s' never fired\n", g_get_prgname(),

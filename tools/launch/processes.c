@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "cli/cli.h"
+#include "console/cli.h"
 #include "launch/crew.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "softroce/program.h"
+#include "console/program.h"
 #include "trace/output.h"
 
 static bool is_named(const char *path, const char *extension)

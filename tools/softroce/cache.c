@@ -13,9 +13,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "console/program.h"
 #include "softroce/image.h"
 #include "softroce/kernel.h"
-#include "softroce/program.h"
 
 /* Follows a package's dependencies to those that hold one version's image and modules. Debian has
  * one such package and Ubuntu three. */

@@ -10,9 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "console/program.h"
 #include "softroce/folders.h"
 #include "softroce/initrd.h"
-#include "softroce/program.h"
 #include "softroce/relay.h"
 
 #if defined(__aarch64__)
@@ -118,7 +118,7 @@ static pid_t start_qemu(const struct guest *guest)
     for (int i = 0; i < WEIR_PORT_COUNT; i++)
         fcntl(guest->its_ports[i], F_SETFD, 0);
     execv(guest->qemu, (char **)argv->pdata);
-    _exit(WEIR_JOB_CANNOT_RUN);
+    _exit(WEIR_EXIT_CANNOT_RUN);
 }
 
 static void close_all(int *fds, int count)

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "console/program.h"
 #include "softroce/job.h"
-#include "softroce/program.h"
 #include "softroce/watch.h"
 
 /* SYSFS_PATH moves sysfs for libibverbs, so it does for us. */
@@ -100,7 +100,7 @@ static int become(char **command)
     execvp(command[0], command);
     int reason = errno;
     fprintf(stderr, "%s: cannot run %s: %s\n", g_get_prgname(), command[0], g_strerror(reason));
-    return reason == ENOENT ? WEIR_JOB_NOT_FOUND : WEIR_JOB_CANNOT_RUN;
+    return reason == ENOENT ? WEIR_EXIT_NOT_FOUND : WEIR_EXIT_CANNOT_RUN;
 }
 
 /* Signals go to the child's whole group, so that a script's children stop with it. */

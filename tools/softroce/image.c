@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "softroce/program.h"
+#include "console/program.h"
 
 /* Offsets in the header of the x86 boot protocol. */
 enum {

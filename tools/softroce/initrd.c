@@ -12,9 +12,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "console/program.h"
 #include "softroce/cpio.h"
 #include "softroce/folders.h"
-#include "softroce/program.h"
 
 static const unsigned char init_script[] = {
 #include "softroce/init.sh.inc"

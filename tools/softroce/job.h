@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "console/program.h"
 
 /* The device that Weir makes, on a host or in a guest. The address is from a block that is reserved
  * for documentation, so it hides no real machine. */
@@ -15,14 +15,6 @@
 #define WEIR_SOFTROCE_LINK "weir0"
 #define WEIR_SOFTROCE_ADDRESS "192.0.2.1"
 #define WEIR_SOFTROCE_MTU "9000"
-
-/* Exit statuses that follow timeout(1) and the shell. */
-enum {
-    WEIR_JOB_TIMED_OUT = 124,
-    WEIR_JOB_CANNOT_RUN = 126,
-    WEIR_JOB_NOT_FOUND = 127,
-    WEIR_JOB_SIGNALLED = 128, /* Plus the signal's number. */
-};
 
 /* How long a command has between being asked to stop and being killed. */
 #define WEIR_JOB_GRACE_SECONDS 3

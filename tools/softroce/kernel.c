@@ -11,8 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "console/program.h"
 #include "softroce/cpio.h"
-#include "softroce/program.h"
 
 static const struct {
     const char *name;

@@ -45,7 +45,7 @@ struct relay {
 static void stop(struct relay *relay, int signal_number)
 {
     if (!relay->stopping)
-        relay->outcome->exit_status = WEIR_JOB_SIGNALLED + signal_number;
+        relay->outcome->exit_status = WEIR_EXIT_SIGNALLED + signal_number;
     relay->abandoned = relay->stopping || relay->ended || !relay->started;
     relay->stopping = true;
     g_autofree char *line = g_strdup_printf("%d\n", signal_number);

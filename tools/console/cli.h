@@ -1,6 +1,7 @@
-/* What the subcommands share: exit statuses, option parsing and error reporting. */
-#ifndef WEIR_CLI_CLI_H
-#define WEIR_CLI_CLI_H
+/* What the subcommands and weir_launch() share: exit statuses, option parsing and error reporting.
+ */
+#ifndef WEIR_CONSOLE_CLI_H
+#define WEIR_CONSOLE_CLI_H
 
 #include <glib.h>
 #include <json.h>
@@ -26,9 +27,9 @@ struct weir_usage {
  * reason and returns false on bad usage. */
 bool weir_cli_parse(const struct weir_usage *usage, int *argc, char ***argv);
 
-#define WEIR_JSON_OPTION(flag)                                       \
-    {                                                                \
-        "json", 0, 0, G_OPTION_ARG_NONE, &(flag), "Print JSON", NULL \
+#define WEIR_JSON_OPTION(flag)                                                  \
+    {                                                                           \
+        "json", 0, 0, G_OPTION_ARG_NONE, &(flag), "Print one JSON object", NULL \
     }
 /* Prints the object on one line, and frees it. */
 void weir_cli_print_json(json_object *object);

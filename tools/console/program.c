@@ -3,7 +3,7 @@
  * Booting a guest takes half a dozen of them, and any may be missing. Each is listed here with the
  * package that provides it, so that every such failure comes with its remedy. No program started
  * here outlives weir, even when weir is killed. */
-#include "softroce/program.h"
+#include "console/program.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -12,8 +12,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "softroce/job.h"
 
 #define INSTALL(package) "install the package " package
 #define NO_APT "this is not Debian or Ubuntu, so name a kernel with --kernel"
@@ -59,7 +57,7 @@ static void die_with_parent(void *parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != *(pid_t *)parent) /* It died before we asked. */
-        _exit(WEIR_JOB_SIGNALLED + SIGKILL);
+        _exit(WEIR_EXIT_SIGNALLED + SIGKILL);
 }
 
 pid_t weir_program_fork(void)
@@ -79,7 +77,7 @@ pid_t weir_program_fork(void)
 
 int weir_program_exit_status(int wait_status)
 {
-    return WIFSIGNALED(wait_status) ? WEIR_JOB_SIGNALLED + WTERMSIG(wait_status)
+    return WIFSIGNALED(wait_status) ? WEIR_EXIT_SIGNALLED + WTERMSIG(wait_status)
                                     : WEXITSTATUS(wait_status);
 }
 

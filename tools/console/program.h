@@ -1,11 +1,19 @@
-/* Finding and starting the other programs that `weir softroce` relies on. */
-#ifndef WEIR_SOFTROCE_PROGRAM_H
-#define WEIR_SOFTROCE_PROGRAM_H
+/* Finding and starting the other programs that the commands rely on. */
+#ifndef WEIR_CONSOLE_PROGRAM_H
+#define WEIR_CONSOLE_PROGRAM_H
 
 #include <glib.h>
 #include <sys/types.h>
 
 #include "base/error.h"
+
+/* Exit statuses that follow timeout(1) and the shell. */
+enum {
+    WEIR_EXIT_TIMED_OUT = 124,
+    WEIR_EXIT_CANNOT_RUN = 126,
+    WEIR_EXIT_NOT_FOUND = 127,
+    WEIR_EXIT_SIGNALLED = 128, /* Plus the signal's number. */
+};
 
 #define WEIR_ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
 
