@@ -93,6 +93,8 @@ enum weir_status weir_fragments_stock(struct weir_context *context, struct weir_
         return WEIR_AGAIN;
     enum weir_status status =
         add_slab(context, pool, WEIR_MIN(WEIR_MAX(made, FIRST_SLAB_FRAGMENTS), pool->most - made));
+    if (status != WEIR_OK && made == 0) /* One fragment is enough to get everything through. */
+        status = add_slab(context, pool, 1);
     if (status == WEIR_OK || made == 0)
         return status;
     pool->most = made; /* Make do, rather than fail a registration for every message. */
