@@ -36,7 +36,6 @@ static void release(void *owner)
     free(real);
 }
 
-/* This comes before the trace is opened, so that a run which cannot start replaces no trace. */
 static enum weir_status choose_back_end(struct real_world *real, struct weir_error *error)
 {
     struct weir_settings *settings = &real->settings;
@@ -45,16 +44,33 @@ static enum weir_status choose_back_end(struct real_world *real, struct weir_err
                          "nic=sim keeps every rank in one process, so it needs a launcher: `weir "
                          "run` for a scenario, or the launch library for a C program");
     if (settings->nic == WEIR_NIC_OFI)
-        return WEIR_OK;
+        return weir_ofi_check(settings, error);
     struct weir_error reason;
     enum weir_status status = weir_verbs_check(settings, &reason);
     bool falls_back = status == WEIR_ERR_NO_DEVICE && settings->nic == WEIR_NIC_AUTO &&
                       !*settings->device && !settings->port;
     settings->nic = falls_back ? WEIR_NIC_OFI : WEIR_NIC_VERBS;
-    if (falls_back)
-        real->why_not_verbs = reason;
-    return status == WEIR_OK || falls_back ? WEIR_OK
-                                           : WEIR_FAIL(error, status, "%s", reason.message);
+    if (!falls_back)
+        return status == WEIR_OK ? WEIR_OK : WEIR_FAIL(error, status, "%s", reason.message);
+    real->why_not_verbs = reason;
+    /* If libfabric is absent too, open_ofi() reports the missing device instead. */
+    return weir_ofi_check(settings, error) == WEIR_ERR_INVALID ? WEIR_ERR_INVALID : WEIR_OK;
+}
+
+/* This comes before the trace is opened, so that a run which cannot start replaces no trace. */
+static enum weir_status choose(struct real_world *real, const struct weir_job *job,
+                               struct weir_error *error)
+{
+    enum weir_status status = choose_back_end(real, error);
+    if (status != WEIR_OK)
+        return status;
+    return weir_host_find(real->settings.interface, job->ranks_elsewhere > 0, &real->host, error);
+}
+
+enum weir_status weir_world_check(const struct weir_settings *settings, const struct weir_job *job,
+                                  struct weir_error *error)
+{
+    return choose(&(struct real_world){.settings = *settings}, job, error);
 }
 
 static enum weir_status open_ofi(struct real_world *real, struct weir_error *error)
@@ -120,10 +136,7 @@ static enum weir_status open_parts(struct real_world *real, const struct weir_jo
                                    struct weir_error *error)
 {
     uint64_t job_id = 0;
-    enum weir_status status = choose_back_end(real, error);
-    if (status == WEIR_OK)
-        status =
-            weir_host_find(real->settings.interface, job->ranks_elsewhere > 0, &real->host, error);
+    enum weir_status status = choose(real, job, error);
     if (status == WEIR_OK)
         status = weir_tcp_open(job, &real->host, &real->oob, &job_id, error);
     if (status == WEIR_OK)

@@ -5,6 +5,10 @@
 #include "backends/job/job.h"
 #include "seam/world.h"
 
+/* Whether the resolved settings name a back end and an interface that are here. Changes nothing. */
+enum weir_status weir_world_check(const struct weir_settings *settings, const struct weir_job *job,
+                                  struct weir_error *error);
+
 /* The settings are resolved. `world->release` closes everything again, but does not leave the job,
  * which must last until then. Under PMIx every rank must make this call, and waits for the rest. */
 enum weir_status weir_world_open(const struct weir_settings *settings, const struct weir_job *job,

@@ -34,6 +34,8 @@ struct weir_crew {
     GHashTable *said;            /* The notes that have been printed. */
     /* Whether every rank has finished its own work or died. */
     bool (*all_finished)(struct weir_crew *crew);
+    /* Whether the job has hung, so that this rank should stop where it is. May be NULL. */
+    bool (*is_given_up)(struct weir_crew *crew);
     void *owner;
 };
 
@@ -46,6 +48,8 @@ enum weir_status weir_crew_join(struct weir_crew *crew, struct weir_job *job,
 /* A weir_tap and a weir_note_handler, whose `user` is the crew. */
 void weir_crew_observe(void *user, const struct weir_record *record, const void *extra);
 void weir_crew_say(void *user, bool warning, const char *text);
+/* Real time, even when the ranks are simulated. */
+uint64_t weir_crew_now_ns(void);
 /* NULL with trace=off. */
 struct weir_verdict *weir_crew_ask_doctor(const struct weir_crew *crew);
 /* Whether the reports show every rank to have finished its own work or died. */

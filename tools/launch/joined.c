@@ -1,7 +1,7 @@
 /* A job that mpirun or srun started: this process is one rank, and has no parent of ours. Fences
  * stand in for the shared reports, and the trace for the other ranks' totals. */
 #include "base/units.h"
-#include "launch/crew.h"
+#include "launch/lookout.h"
 #include "trace/trace.h"
 
 enum {
@@ -9,29 +9,50 @@ enum {
     FENCES_AT_FINISH = 2 /* One before the ranks start, and one when they have finished. */
 };
 
-static enum weir_status meet(struct weir_job *job, struct weir_error *error)
+struct member {
+    struct weir_job *job;
+    struct weir_lookout lookout;
+};
+
+static enum weir_status pass_fence(struct weir_job *job, struct weir_error *error)
 {
-    enum weir_status status = weir_job_fence_enter(job, error);
-    if (status != WEIR_OK)
-        return status;
+    enum weir_status status;
     while ((status = weir_job_fence_test(job, error)) == WEIR_AGAIN)
         g_usleep(LOOK_US);
     return status;
 }
 
-/* A fence fails when a rank has died, and then there is nothing more to wait for. */
+static enum weir_status meet(struct weir_job *job, struct weir_error *error)
+{
+    enum weir_status status = weir_job_fence_enter(job, error);
+    return status == WEIR_OK ? pass_fence(job, error) : status;
+}
+
+static bool enter_finish(struct weir_job *job)
+{
+    return job->fences >= FENCES_AT_FINISH || weir_job_fence_enter(job, NULL) == WEIR_OK;
+}
+
+/* A fence fails when a rank has died, and then there is nothing more to wait for. Ranks that have
+ * given up enter it too, so passing it is not enough. */
 static bool all_finished(struct weir_crew *crew)
 {
-    struct weir_job *job = crew->owner;
-    if (job->fences < FENCES_AT_FINISH && weir_job_fence_enter(job, NULL) != WEIR_OK)
+    struct member *member = crew->owner;
+    if (!enter_finish(member->job))
         return true;
-    return weir_job_fence_test(job, NULL) != WEIR_AGAIN;
+    return weir_job_fence_test(member->job, NULL) != WEIR_AGAIN &&
+           !weir_lookout_has_called(&member->lookout);
+}
+
+static bool is_given_up(struct weir_crew *crew)
+{
+    return weir_lookout_look(&((struct member *)crew->owner)->lookout);
 }
 
 static void say_once(void *user, bool warning, const char *text)
 {
     struct weir_crew *crew = user;
-    if (warning || ((struct weir_job *)crew->owner)->rank == 0)
+    if (warning || ((struct member *)crew->owner)->job->rank == 0)
         weir_crew_say(crew, warning, text);
 }
 
@@ -74,23 +95,36 @@ static bool survey(struct weir_crew *crew)
     return present;
 }
 
+static void conclude(struct weir_crew *crew)
+{
+    if (!survey(crew))
+        weir_crew_say(crew, false,
+                      "no verdict, since rank 0 cannot see every rank's trace file; with them all "
+                      "in one folder, 'weir doctor' gives one");
+    else if (!crew->outcome->verdict)
+        crew->outcome->verdict = weir_crew_ask_doctor(crew);
+}
+
 enum weir_status weir_crew_join(struct weir_crew *crew, struct weir_job *job,
                                 struct weir_error *error)
 {
+    struct member member = {job, {crew, job->rank}};
     crew->all_finished = all_finished;
-    crew->owner = job;
+    crew->is_given_up = crew->plan->turn && crew->outcome->trace_path ? is_given_up : NULL;
+    crew->owner = &member;
     weir_settings_on_note(&crew->settings, say_once, crew);
     enum weir_status status = meet(job, error); /* Rank 0 has emptied the trace folder by now. */
     if (status == WEIR_OK)
         status = weir_rank_live(crew, job, error);
+    crew->owner = NULL;
     if (status != WEIR_OK)
         return status;
-    meet(job, NULL); /* And now every file is closed. */
-    if (job->rank == 0 && survey(crew))
-        crew->outcome->verdict = weir_crew_ask_doctor(crew);
-    else if (job->rank == 0)
-        weir_crew_say(crew, false,
-                      "no verdict, since rank 0 cannot see every rank's trace file; with them all "
-                      "in one folder, 'weir doctor' gives one");
+    if (enter_finish(job))
+        pass_fence(job, NULL);
+    meet(job, NULL); /* And now nobody will record any more. */
+    if (job->rank == 0) {
+        weir_lookout_stand_down(&member.lookout);
+        conclude(crew);
+    }
     return WEIR_OK;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "backends/verbs/verbs.h"
+#include "backends/open.h"
 #include "base/units.h"
 #include "doctor/doctor.h"
 #include "launch/crew.h"
@@ -36,6 +36,11 @@ void weir_crew_say(void *user, bool warning, const char *text)
     bool worth_saying = warning || crew->settings.nic != WEIR_NIC_SIM;
     if (crew->plan->notes && worth_saying && g_hash_table_add(crew->said, g_strdup(text)))
         fprintf(crew->plan->notes, "%s: %s%s\n", g_get_prgname(), warning ? "warning: " : "", text);
+}
+
+uint64_t weir_crew_now_ns(void)
+{
+    return (uint64_t)g_get_monotonic_time() * WEIR_US;
 }
 
 static struct weir_verdict *unknown(const char *summary)
@@ -136,8 +141,8 @@ static enum weir_status check(struct weir_crew *crew, const struct weir_job *job
     if (status == WEIR_OK)
         status = weir_faults_check(crew->plan->faults, joined ? WEIR_NIC_VERBS : settings->nic,
                                    ranks, error);
-    if (status == WEIR_OK && settings->nic == WEIR_NIC_VERBS)
-        status = weir_verbs_check(settings, error);
+    if (status == WEIR_OK && settings->nic != WEIR_NIC_SIM)
+        status = weir_world_check(settings, job, error);
     return status;
 }
 

@@ -43,11 +43,6 @@ struct family {
     uint64_t records, moved_at, asked_at;
 };
 
-static uint64_t now_ns(void)
-{
-    return (uint64_t)g_get_monotonic_time() * WEIR_US;
-}
-
 static void post(const struct family *family, const struct letter *letter)
 {
     if (write(family->letters[1], letter, sizeof *letter) < 0)
@@ -142,7 +137,7 @@ static void end_children(struct family *family)
 /* How long the job has been silent. A rank that has said it will go on by itself is not silence. */
 static uint64_t silence_ns(struct family *family, bool *starting)
 {
-    uint64_t records = 0, now = now_ns();
+    uint64_t records = 0, now = weir_crew_now_ns();
     bool will_go_on = false;
     for (uint32_t rank = 0; rank < family->job.ranks; rank++) {
         const struct weir_report *report = &family->crew->reports[rank];
@@ -163,10 +158,10 @@ static bool is_hung(struct family *family)
     bool starting = false;
     uint64_t silence = silence_ns(family, &starting);
     bool given_up = silence >= LEAST_PATIENCE_NS && silence / PATIENCE >= stall_ns;
-    if (!given_up && (starting || now_ns() - family->asked_at < stall_ns))
+    if (!given_up && (starting || weir_crew_now_ns() - family->asked_at < stall_ns))
         return false;
     struct weir_verdict *verdict = weir_crew_ask_doctor(family->crew);
-    family->asked_at = now_ns();
+    family->asked_at = weir_crew_now_ns();
     bool moved = silence_ns(family, &starting) == 0; /* While the doctor was reading. */
     if (!moved && verdict && verdict->kind != WEIR_VERDICT_RUNNING) {
         weir_verdict_free(family->crew->outcome->verdict);
@@ -185,7 +180,7 @@ static bool is_hung(struct family *family)
 static void watch(struct family *family)
 {
     struct weir_outcome *outcome = family->crew->outcome;
-    family->moved_at = family->asked_at = now_ns();
+    family->moved_at = family->asked_at = weir_crew_now_ns();
     while (family->alive && family->trouble.status == WEIR_OK && !outcome->signal &&
            !is_hung(family)) {
         struct pollfd news[] = {{family->letters[0], POLLIN}, {family->signals, POLLIN}};

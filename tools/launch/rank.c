@@ -101,13 +101,19 @@ struct weir_turn weir_rank_turn(struct weir_context *context, void *user)
     return (struct weir_turn){moved ? WEIR_TURN_AGAIN : WEIR_TURN_WAIT, WEIR_NEVER};
 }
 
-/* Does in real time what the fabric does in virtual time. */
-static void take_turns(struct weir_crew *crew, struct weir_context *context)
+/* The context of a hung rank. Closing it would add to the trace, which should end as the doctor saw
+ * it, so it is kept until the process exits. */
+static struct weir_context *volatile abandoned;
+
+/* Does in real time what the fabric does in virtual time. False if the job was given up. */
+static bool take_turns(struct weir_crew *crew, struct weir_context *context)
 {
     const struct weir_report *report = &crew->reports[weir_context_rank(context)];
     for (struct weir_turn turn; (turn = weir_rank_turn(context, crew)).wants != WEIR_TURN_EXIT;) {
         if (turn.wants == WEIR_TURN_AGAIN || turn.until == 0)
             continue;
+        if (crew->is_given_up && crew->is_given_up(crew))
+            return false;
         uint64_t now = weir_context_time_ns(context);
         uint64_t most = report->stage == WEIR_STAGE_LINGERING ? LOOK_NS : LONGEST_SLEEP_NS;
         uint64_t sleep_ns = MIN(turn.until - MIN(now, turn.until), most);
@@ -116,6 +122,7 @@ static void take_turns(struct weir_crew *crew, struct weir_context *context)
         else
             g_usleep(sleep_ns / WEIR_US);
     }
+    return true;
 }
 
 enum weir_status weir_rank_live(struct weir_crew *crew, struct weir_job *job,
@@ -139,7 +146,9 @@ enum weir_status weir_rank_live(struct weir_crew *crew, struct weir_job *job,
         return status;
     if (crew->plan->rank_main)
         weir_rank_work(crew, context);
-    take_turns(crew, context);
-    weir_context_free(context);
+    if (take_turns(crew, context))
+        weir_context_free(context);
+    else
+        abandoned = context;
     return WEIR_OK;
 }

@@ -160,6 +160,14 @@ static const struct weir_ofi_provider *find_provider(const char *name)
     return NULL;
 }
 
+enum weir_status weir_ofi_check(const struct weir_settings *settings, struct weir_error *error)
+{
+    if (find_provider(settings->provider))
+        return WEIR_OK;
+    return WEIR_FAIL(error, WEIR_ERR_INVALID, "provider must be tcp or sockets, not '%s'",
+                     settings->provider);
+}
+
 static union weir_socket_address at_any_port(const struct sockaddr *host)
 {
     union weir_socket_address at = {.v6 = {0}};
@@ -174,8 +182,7 @@ enum weir_status weir_ofi_open(const struct weir_settings *settings, struct weir
 {
     const struct weir_ofi_provider *provider = find_provider(settings->provider);
     if (!provider)
-        return WEIR_FAIL(error, WEIR_ERR_INVALID, "provider must be tcp or sockets, not '%s'",
-                         settings->provider);
+        return weir_ofi_check(settings, error);
     if (host->sa_family != AF_INET && host->sa_family != AF_INET6)
         return WEIR_FAIL(error, WEIR_ERR_INVALID, "libfabric needs an IPv4 or IPv6 address");
     struct weir_ofi *device = malloc(sizeof *device);

@@ -7,6 +7,9 @@
 #include "record/recorder.h"
 #include "seam/nic.h"
 
+/* Whether the settings name a provider that this back end knows. It loads and opens nothing. */
+enum weir_status weir_ofi_check(const struct weir_settings *settings, struct weir_error *error);
+
 /* Opens the provider that the resolved settings name, and listens at `host`, an IPv4 or IPv6
  * address of this machine whose port is ignored. The recorder must outlive the NIC. Gives
  * WEIR_ERR_UNSUPPORTED if libfabric was absent when Weir was built, or is absent now. */
