@@ -123,9 +123,11 @@ static enum weir_business business(const struct weir_endpoint *endpoint)
     return peer->outbox.unaccepted.count ? WEIR_BUSINESS_FAREWELL : WEIR_BUSINESS_NONE;
 }
 
+/* A program that is draining wants no more messages. If its leftover receives counted, whether it
+ * ended well would depend on which rank happened to leave first. */
 static bool expects(struct weir_context *context, const struct weir_endpoint *endpoint)
 {
-    return weir_entries_expect(context, endpoint->owner.peer);
+    return !context->draining && weir_entries_expect(context, endpoint->owner.peer);
 }
 
 /* The farewell is the last count of accepted messages, so that closing needs no ACCEPT. */
