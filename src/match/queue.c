@@ -196,14 +196,19 @@ static enum weir_status find_event(struct weir_context *context, const struct po
 {
     if (!polling->event || polling->event->size < sizeof(size_t))
         return WEIR_REFUSE(context, "polling needs an event whose size is set");
+    if (polling->queues && polling->count == 0)
+        return WEIR_REFUSE(context, "the list of queues is empty");
+    enum weir_status status = WEIR_AGAIN;
     for (size_t i = 0; i < (polling->queues ? polling->count : 1); i++) {
-        *found = polling->queues ? polling->queues[i] : WEIR_DEFAULT_QUEUE;
-        if (*found >= context->matcher->queues.used)
-            return WEIR_REFUSE(context, "there is no queue %u", *found);
-        if (queue_at(context, *found)->events.count)
-            return WEIR_OK;
+        unsigned queue = polling->queues ? polling->queues[i] : WEIR_DEFAULT_QUEUE;
+        if (queue >= context->matcher->queues.used)
+            return WEIR_REFUSE(context, "there is no queue %u", queue);
+        if (status == WEIR_AGAIN && queue_at(context, queue)->events.count) {
+            *found = queue;
+            status = WEIR_OK;
+        }
     }
-    return WEIR_AGAIN;
+    return status;
 }
 
 static enum weir_status take_event(struct weir_context *context, void *polling)
