@@ -3,6 +3,7 @@
 #define WEIR_CONSOLE_PROGRAM_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/error.h"
