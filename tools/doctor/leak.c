@@ -37,13 +37,11 @@ static void cite_origin(struct weir_verdict *verdict, const struct weir_side *si
 }
 
 static void say_who_waits(struct weir_verdict *verdict, const struct weir_facts *facts,
-                          uint32_t rank, uint32_t peer)
+                          uint32_t sender, uint32_t receiver)
 {
     WEIR_EACH (struct weir_record, park, facts->parked) {
-        bool between = (park->rank == rank && (uint32_t)park->peer == peer) ||
-                       (park->rank == peer && (uint32_t)park->peer == rank);
         if (park->park.waiter == WEIR_WAITER_LANE && park->park.lacks == WEIR_LACKS_BALANCE &&
-            between) {
+            park->rank == sender && (uint32_t)park->peer == receiver) {
             weir_say(verdict, " %s.", weir_queue_phrase(park).text);
             return;
         }
@@ -60,14 +58,14 @@ static void explain(const struct weir_facts *facts, struct weir_verdict *verdict
              missing > 0 ? "lost" : "made up",
              weir_amount((int32_t)ABS((int64_t)(int32_t)missing), weir_sum_ledger(sum)).text,
              weir_lane_name(side->lane), side->peer);
-    say_who_waits(verdict, facts, side->rank, side->peer);
-    if (sum < WEIR_SUM_RECEIVER)
-        weir_cite_whereabouts(
-            verdict, facts, weir_books_side(facts->books, side->rank, side->peer, side->lane), sum);
-    else if (sum < WEIR_SUM_SEND_SLOTS)
+    bool at_receiver = sum >= WEIR_SUM_RECEIVER && sum < WEIR_SUM_SEND_SLOTS;
+    uint32_t sender = at_receiver ? side->peer : side->rank,
+             receiver = at_receiver ? side->rank : side->peer;
+    say_who_waits(verdict, facts, sender, receiver);
+    if (sum < WEIR_SUM_SEND_SLOTS)
         weir_cite_whereabouts(verdict, facts,
-                              weir_books_side(facts->books, side->peer, side->rank, side->lane),
-                              sum - WEIR_SUM_RECEIVER);
+                              weir_books_side(facts->books, sender, receiver, side->lane),
+                              sum % WEIR_CURRENCIES);
 }
 
 static bool find_reported(const struct weir_facts *facts, struct weir_verdict *verdict)

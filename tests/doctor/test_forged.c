@@ -1,0 +1,295 @@
+/* The doctor on bugs that the transport does not have, in traces forged record by record. In each,
+ * rank 0 has connected to rank 1 with 1 credit and 2 send slots. */
+#include "base/units.h"
+#include "doctor/doctor.h"
+#include "record/state.h"
+#include "support/forge.h"
+#include "support/trial.h"
+#include "transport/endpoint_machine.h"
+
+struct job {
+    struct weir_forge *forge;
+    struct weir_owner owners[2], common;
+    struct weir_account accounts[2][WEIR_LEDGER_COUNT];
+    uint32_t posts[2];
+};
+
+static void move(struct job *job, uint32_t rank, enum weir_ledger ledger, int64_t delta)
+{
+    weir_account_move(&job->accounts[rank][ledger], delta,
+                      delta < 0 ? WEIR_WHY_SEND : WEIR_WHY_RETURN);
+}
+
+static void put(struct job *job, uint32_t rank, struct weir_record record)
+{
+    weir_record(&job->forge->rank[rank], &record);
+}
+
+static void enter_state(struct job *job, uint32_t rank, enum weir_endpoint_state state)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_STATE, (int32_t)!rank);
+    record.state = (struct weir_state_record){WEIR_MACHINE_ENDPOINT, .to = state, .id = !rank};
+    put(job, rank, record);
+}
+
+static void begin(struct job *job, const void *unused)
+{
+    (void)unused;
+    job->forge = WEIR_FORGE(.ranks = 2);
+    for (uint32_t rank = 0; rank < 2; rank++) {
+        job->owners[rank] =
+            (struct weir_owner){weir_forge_at(job->forge, rank, 1000), (int32_t)!rank, !rank,
+                                weir_forge_message(WEIR_KIND_POST, 0, 0).wire.epoch};
+        for (int ledger = 0; ledger < WEIR_LEDGER_COUNT; ledger++)
+            job->accounts[rank][ledger] = weir_account_of(&job->owners[rank], ledger);
+        enter_state(job, rank, WEIR_CONNECTED);
+        weir_account_issue(&job->accounts[rank][WEIR_LEDGER_SEND_SLOTS], 2);
+        weir_account_issue(&job->accounts[rank][WEIR_LEDGER_PEER_CREDITS], 1);
+    }
+}
+
+static void end(struct job *job, const void *unused)
+{
+    (void)unused;
+    weir_forge_free(job->forge);
+}
+
+/* An unsignalled post: a SEND that takes a credit, or a write that takes only its slot. */
+static void post(struct job *job, uint32_t rank, bool message)
+{
+    struct weir_record record = weir_forge_message(WEIR_KIND_POST, (int32_t)!rank, 0);
+    move(job, rank, WEIR_LEDGER_SEND_SLOTS, -1);
+    move(job, rank, WEIR_LEDGER_PEER_CREDITS, -message);
+    record.wire.index = ++job->posts[rank];
+    if (!message)
+        record.wire =
+            (struct weir_wire_record){WEIR_PATH_WRITE, .spends = WEIR_NO_LEDGER,
+                                      .epoch = record.wire.epoch, .index = record.wire.index};
+    put(job, rank, record);
+}
+
+static void send_and_arrive(struct job *job, enum weir_ledger ends_in)
+{
+    post(job, 0, true);
+    put(job, 1, weir_forge_message(WEIR_KIND_ARRIVE, 0, 0));
+    move(job, 1, ends_in, 1);
+}
+
+static void park(struct job *job, enum weir_lack lacks, uint8_t ledger)
+{
+    weir_park(&job->forge->rank[0], &(struct weir_parking){0}, 1,
+              &(struct weir_park_record){WEIR_WAITER_LANE, lacks, ledger, .count = 3});
+}
+
+static void withhold(struct job *job, enum weir_ledger lacking)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_WITHHOLD, 0);
+    record.withhold = (struct weir_withhold_record){
+        .why = WEIR_EXCUSE_BALANCE, .ledger = lacking, .credit_window = 1};
+    put(job, 1, record);
+}
+
+static void settle(struct job *job, uint32_t rank, enum weir_activity activity, uint64_t polled_at)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_PROGRAM, WEIR_NO_PEER);
+    record.program.activity = activity;
+    put(job, rank, record);
+    weir_record_empty_poll(weir_forge_at(job->forge, rank, polled_at));
+}
+
+static void expect_now(struct job *job, const char *expected, int64_t culprit, const char *says)
+{
+    struct weir_trace *trace = weir_forge_open(job->forge->folder);
+    struct weir_verdict *verdict = weir_doctor_examine(trace);
+    g_autofree char *got = weir_verdict_text(verdict);
+    json_object *json = weir_verdict_json(verdict);
+    WEIR_ASSERT_HAS(json_object_to_json_string(json), says);
+    g_assert_cmpstr(got, ==, expected);
+    g_assert_cmpint(g_array_index(verdict->ranks, uint32_t, 0), ==, culprit);
+    json_object_put(json);
+    weir_verdict_free(verdict);
+    weir_trace_close(trace);
+}
+
+static void expect(struct job *job, const char *expected, int64_t culprit, const char *says)
+{
+    settle(job, 0, WEIR_WAITING, 2000);
+    settle(job, 1, WEIR_WAITING, 2000);
+    expect_now(job, expected, culprit, says);
+}
+
+#define STORY(name) static void name(struct job *job, WEIR_UNUSED const void *unused)
+
+STORY(credit_came_back_unnoticed)
+{
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
+    expect(job, "deadlock never-retried", 0, "It has had 1 credit since here");
+}
+
+STORY(connected_unnoticed)
+{
+    park(job, WEIR_LACKS_CONNECTION, WEIR_NO_LEDGER);
+    expect(job, "deadlock never-retried", 0, "has been connected since here");
+}
+
+STORY(queue_on_a_closed_endpoint)
+{
+    enter_state(job, 0, WEIR_CLOSED);
+    park(job, WEIR_LACKS_CONNECTION, WEIR_NO_LEDGER);
+    expect(job, "deadlock not-connected", 0, "has been closed since here");
+}
+
+STORY(peer_dropped_its_end)
+{
+    post(job, 0, true);
+    weir_account_withdraw(&job->accounts[1][WEIR_LEDGER_SEND_SLOTS]);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
+    expect(job, "deadlock not-connected", 1, "is not open");
+}
+
+STORY(last_slot_unsignalled)
+{
+    post(job, 0, false);
+    post(job, 0, false);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_SEND_SLOTS);
+    expect(job, "deadlock unsignalled", 0,
+           "2 posts to rank 1 on the high lane asked for no completion");
+}
+
+STORY(grant_behind_unsignalled_posts)
+{
+    send_and_arrive(job, WEIR_LEDGER_CREDITS_OWED);
+    post(job, 1, false);
+    post(job, 1, false);
+    withhold(job, WEIR_LEDGER_SEND_SLOTS);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
+    expect(job, "deadlock unsignalled", 1, "2 posts to rank 0");
+}
+
+STORY(grant_not_retried)
+{
+    send_and_arrive(job, WEIR_LEDGER_CREDITS_OWED);
+    withhold(job, WEIR_LEDGER_SEND_SLOTS);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
+    expect(job, "deadlock never-retried", 1, "did not try again");
+}
+
+STORY(owed_with_no_excuse)
+{
+    send_and_arrive(job, WEIR_LEDGER_CREDITS_OWED);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
+    expect(job, "deadlock credit-withheld", 1, "has polled since without sending it");
+}
+
+STORY(buffer_never_reposted)
+{
+    send_and_arrive(job, WEIR_LEDGER_CREDITS_HELD);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
+    expect(job, "deadlock buffer-held", 1, "has not reposted 1 receive buffer");
+}
+
+/* The transport's own audit says nothing in these three: the doctor does the sums itself. */
+STORY(arrival_never_booked)
+{
+    post(job, 0, true);
+    put(job, 1, weir_forge_message(WEIR_KIND_ARRIVE, 0, 0));
+    expect(job, "deadlock credit-leaked", 1, "did not follow what went over the wire");
+}
+
+STORY(credit_out_of_nowhere)
+{
+    move(job, 0, WEIR_LEDGER_PEER_CREDITS, 2);
+    expect(job, "deadlock credit-leaked", 0, "That is 2 too many");
+}
+
+STORY(budget_kept_by_nobody)
+{
+    job->common = (struct weir_owner){&job->forge->rank[0], WEIR_NO_PEER};
+    struct weir_account budget = weir_account_of(&job->common, WEIR_LEDGER_SHARED_BUDGET);
+    weir_account_issue(&budget, 4);
+    weir_account_move(&budget, -3, WEIR_WHY_SEND);
+    expect(job, "deadlock credit-leaked", 0, "is out by 3");
+}
+
+STORY(cut_in_the_middle_of_a_send)
+{
+    put(job, 0, weir_record_of(WEIR_KIND_PROGRESS, WEIR_NO_PEER));
+    move(job, 0, WEIR_LEDGER_PEER_CREDITS, -1);
+    weir_forge_finish(job->forge);
+    expect_now(job, "unknown", 0, "killed, or stopped early");
+}
+
+STORY(a_message_in_flight_is_not_a_deadlock)
+{
+    post(job, 0, true);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
+    expect(job, "running", 0, "has not reached rank 1");
+}
+
+STORY(receiver_does_not_poll)
+{
+    post(job, 0, true);
+    settle(job, 0, WEIR_WAITING, 5 * WEIR_SECOND);
+    expect_now(job, "stalled no-progress", 1, "has not called progress for 5 s");
+    settle(job, 1, WEIR_COMPUTING, 1000); /* Now it has said that it will be back. */
+    expect_now(job, "running", 0, "its program was computing");
+}
+
+STORY(handshake_not_answered)
+{
+    enter_state(job, 0, WEIR_CONNECTING);
+    settle(job, 0, WEIR_WAITING, 5 * WEIR_SECOND);
+    expect_now(job, "stalled no-progress", 1, "has been connecting since here");
+}
+
+STORY(program_that_could_still_send)
+{
+    settle(job, 0, WEIR_WAITING, 2000);
+    settle(job, 1, WEIR_RUNNING, 2000);
+    expect_now(job, "running", 0, "can still move");
+    weir_record_empty_poll(weir_forge_at(job->forge, 1, 3 * WEIR_SECOND));
+    expect_now(job, "stalled application-wait", 0, "a message that nobody is sending");
+}
+
+STORY(wrong_data)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_FAILURE, 0);
+    record.failure = (struct weir_failure_record){WEIR_ERR_CORRUPTION, WEIR_NO_LANE, true};
+    weir_record_write(&job->forge->rank[1], &record, "byte 7\033[2J", 10, NULL);
+    expect(job, "violation corruption", 1, "byte 7 [2J");
+}
+
+STORY(missing_file)
+{
+    g_autofree char *file = weir_forge_path(job->forge, "rank-1" WEIR_FILE_SUFFIX);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
+    g_assert_cmpint(remove(file), ==, 0);
+    expect(job, "unknown", 1, "Rank 0 has 3 sends to rank 1 waiting for a credit");
+}
+
+#define ADD(name) g_test_add("/forged/" #name, struct job, NULL, begin, name, end)
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    ADD(credit_came_back_unnoticed);
+    ADD(connected_unnoticed);
+    ADD(queue_on_a_closed_endpoint);
+    ADD(peer_dropped_its_end);
+    ADD(last_slot_unsignalled);
+    ADD(grant_behind_unsignalled_posts);
+    ADD(grant_not_retried);
+    ADD(owed_with_no_excuse);
+    ADD(buffer_never_reposted);
+    ADD(arrival_never_booked);
+    ADD(credit_out_of_nowhere);
+    ADD(budget_kept_by_nobody);
+    ADD(cut_in_the_middle_of_a_send);
+    ADD(a_message_in_flight_is_not_a_deadlock);
+    ADD(receiver_does_not_poll);
+    ADD(handshake_not_answered);
+    ADD(program_that_could_still_send);
+    ADD(wrong_data);
+    ADD(missing_file);
+    return g_test_run();
+}
