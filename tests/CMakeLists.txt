@@ -39,3 +39,20 @@ file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.bat
 foreach(script IN LISTS scripts)
   weir_add_test(${script} bats --print-output-on-failure ${CMAKE_CURRENT_SOURCE_DIR}/${script})
 endforeach()
+
+file(GLOB traces CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/traces/*.wtz)
+foreach(trace IN LISTS traces)
+  get_filename_component(name ${trace} NAME_WE)
+  weir_add_test(traces/${name} ${CMAKE_CURRENT_SOURCE_DIR}/support/check-trace ${trace})
+endforeach()
+
+# The command with one credit rule changed, to show that those tests can fail.
+set(rules ${PROJECT_SOURCE_DIR}/src/transport/credit.c)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${rules})
+file(READ ${rules} text)
+string(REPLACE "credits >= weir_credit_window(channel)" "credits > weir_credit_window(channel)" text
+               "${text}")
+file(GENERATE OUTPUT mutant_credit.c CONTENT "${text}")
+add_executable(weir-mutant ${PROJECT_SOURCE_DIR}/tools/cli/main.c
+                           ${CMAKE_CURRENT_BINARY_DIR}/mutant_credit.c)
+target_link_libraries(weir-mutant PRIVATE weir-tools)

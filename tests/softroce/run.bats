@@ -1,10 +1,13 @@
 # weir run and the examples on Soft-RoCE.
 load ../support/launch
+load ../support/flood
 
 @test "a flood is delivered, and the device is named once" {
     run -0 weir run flood --nic verbs
     says "200 messages"
     [ "$(grep -c "using rxe" <<<"$output")" = 1 ]
+    shows_the_protocol run.trace
+    run -0 weir replay run.trace
 }
 
 @test "every kind of step works" {

@@ -96,7 +96,7 @@ static struct weir_tried *try_random(uint64_t seed, bool fatal)
     add_settings(random, text);
     add_passing_faults(random, text);
     if (fatal)
-        g_string_append_printf(text, "fault %s nth=%d\n",
+        g_string_append_printf(text, "fault %s nth=%d at=2us\n",
                                ONE_OF(random, "kill", "qp-error", "registration-error"),
                                g_rand_int_range(random, 1, 80));
     for (int rank = 0; rank < MOST_RANKS; rank++)
