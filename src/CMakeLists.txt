@@ -31,3 +31,11 @@ if(WEIR_OFI AND OFI_FOUND)
   target_include_directories(weir-core SYSTEM PUBLIC ${OFI_INCLUDE_DIRS})
   target_link_libraries(weir-core PRIVATE ${CMAKE_DL_LIBS})
 endif()
+
+# What an application links: the same objects, with only the public API visible.
+add_library(libweir SHARED $<TARGET_OBJECTS:weir-core>)
+set_target_properties(libweir PROPERTIES OUTPUT_NAME weir VERSION ${PROJECT_VERSION} SOVERSION 0
+                                         LINKER_LANGUAGE C)
+target_link_libraries(libweir PRIVATE $<TARGET_PROPERTY:weir-core,LINK_LIBRARIES>)
+install(TARGETS libweir)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/weir TYPE INCLUDE PATTERN launch.h EXCLUDE)

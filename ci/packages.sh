@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# The Debian and Ubuntu packages that Weir needs, and a function that installs the missing ones.
+
+# shellcheck disable=SC2034 # The scripts that source this file use the lists.
+build_packages=(gcc libc6-dev cmake ninja-build pkg-config libibverbs-dev ibverbs-providers
+    libglib2.0-dev libjson-c-dev libxxhash-dev libzstd-dev libfabric-dev libpmix-dev)
+draw_packages=(graphviz librsvg2-bin fonts-dejavu-core)
+case $(uname -m) in
+aarch64) guest_packages=(qemu-system-arm) ;;
+*) guest_packages=(qemu-system-x86) ;;
+esac
+guest_packages+=(busybox-static iproute2 kmod xz-utils zstd)
+test_packages=(git bats jq procps util-linux python3 lcov shellcheck clang-tidy ibverbs-utils
+    rdmacm-utils openmpi-bin)
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+refresh_package_lists() {
+    echo "Updating the package lists."
+    as_root apt-get update -qq
+}
+
+install_missing() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu, so nothing is installed. Weir needs the likes of: $*"
+        return
+    fi
+    local package missing=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    refresh_package_lists
+    echo "Installing: ${missing[*]}"
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
