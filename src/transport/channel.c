@@ -73,6 +73,7 @@ enum weir_status weir_channel_open(struct weir_channel *channel)
 {
     const struct weir_settings *settings = &channel->context->settings;
     channel->owner.epoch = channel->endpoint->owner.epoch;
+    channel->opened_in = channel->context->round;
     if (!channel->slots && !(channel->slots = calloc(settings->send_slots, sizeof *channel->slots)))
         return WEIR_OUT_OF_MEMORY(channel->context);
     enum weir_status status = prepare_qp(channel);

@@ -71,6 +71,7 @@ struct weir_channel {
     enum weir_lane lane;
     uint32_t qp;
     bool prepared, ready;
+    uint64_t opened_in; /* The context's round. */
     struct weir_qp_address address;
 
     /* As a sender. */
@@ -102,6 +103,13 @@ struct weir_channel {
     struct weir_send fin;
     bool fin_posted, fin_arrived;
 };
+
+/* Whether this round's inputs are about the channel's present QP. One made since they were gathered
+ * has its predecessor's number and, if the peer has restarted, may even have its epoch. */
+static inline bool weir_channel_is_current(const struct weir_channel *channel)
+{
+    return channel && channel->prepared && channel->opened_in != channel->context->round;
+}
 
 /* channel.c */
 void weir_channel_init(struct weir_channel *channel, struct weir_endpoint *endpoint,

@@ -76,6 +76,7 @@ struct weir_context {
     pthread_mutex_t lock;
     enum weir_phase phase;
     uint64_t now, busy_at;
+    uint64_t round; /* Counts the progress calls that found something. */
     struct weir_error error;
     enum weir_status broken;        /* The device can make no more connections. */
     enum weir_status first_failure; /* Since draining began. */

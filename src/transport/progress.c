@@ -91,8 +91,8 @@ static void take_completion(struct weir_context *context, enum weir_lane lane,
     record.completion.work = completion->id;
     weir_record(context->recorder, &record);
 
-    if (!channel || !channel->prepared)
-        return; /* An earlier completion in this batch failed the endpoint. */
+    if (!weir_channel_is_current(channel))
+        return; /* An earlier completion in this batch ended the connection. */
     if (receive)
         weir_endpoint_fail(
             channel->endpoint, completion->status ? completion->status : WEIR_ERR_DEVICE,
@@ -115,9 +115,9 @@ static void take_event(struct weir_context *context, const struct weir_nic_event
 
     enum weir_status status = event->status ? event->status : WEIR_ERR_DEVICE;
     const char *meaning = weir_words_meaning(&weir_nic_news_words, event->news);
-    if (event->news == WEIR_NIC_QP_READY && channel && channel->prepared)
+    if (event->news == WEIR_NIC_QP_READY && weir_channel_is_current(channel))
         weir_handshake_qp_ready(channel);
-    else if (event->news == WEIR_NIC_QP_ERROR && channel && channel->prepared)
+    else if (event->news == WEIR_NIC_QP_ERROR && weir_channel_is_current(channel))
         weir_endpoint_fail(channel->endpoint, status, "%s: %s", meaning,
                            weir_status_message(status));
     else if (event->news == WEIR_NIC_SRQ_LOW && event->lane < WEIR_LANES)
@@ -131,8 +131,7 @@ static void take_event(struct weir_context *context, const struct weir_nic_event
         weir_warn(context->recorder, "%s", meaning);
 }
 
-/* Greetings come last: they alone can make a new QP, which must not get its predecessor's inputs.
- */
+/* Greetings come last, so that what a connection brought is taken before news of its end. */
 static void update(struct weir_context *context, const struct inputs *in)
 {
     for (int lane = 0; lane < WEIR_LANES; lane++)
@@ -177,6 +176,7 @@ bool weir_progress(struct weir_context *context)
     struct weir_record record = weir_record_of(WEIR_KIND_PROGRESS, WEIR_NO_PEER);
     weir_record(context->recorder, &record);
     context->busy_at = context->now;
+    context->round++;
 
     context->phase = WEIR_UPDATING;
     update(context, &in);

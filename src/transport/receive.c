@@ -39,7 +39,7 @@ static enum weir_currency currency_of(const struct weir_context *context,
 
 static bool still_connected(const struct weir_arrival *arrival)
 {
-    return arrival->channel->prepared && arrival->channel->owner.epoch == arrival->epoch;
+    return weir_channel_is_current(arrival->channel);
 }
 
 static void reject(const struct weir_arrival *arrival, const char *fault)
@@ -155,7 +155,7 @@ static struct weir_arrival *first_of(const struct weir_list *list)
 /* Rule 2. */
 static void take_those_in_turn(struct weir_channel *channel)
 {
-    while (channel->prepared) {
+    while (weir_channel_is_current(channel)) {
         struct weir_arrival *sent = first_of(&channel->sent_early),
                             *written = first_of(&channel->written_early);
         struct weir_arrival *next =
@@ -251,7 +251,7 @@ bool weir_receive_completed(struct weir_context *context, enum weir_lane lane,
     if (!buffers || index >= buffers->count)
         return false;
     struct weir_arrival *arrival = &buffers->arrivals[index];
-    if (completion->status != WEIR_OK || !channel || !channel->prepared) {
+    if (completion->status != WEIR_OK || !weir_channel_is_current(channel)) {
         if (commons->buffers)
             weir_account_move(&commons->posted, -1, WEIR_WHY_ARRIVE);
         leave_idle(context, arrival);
