@@ -136,8 +136,9 @@ static bool check_incarnation(struct weir_endpoint *endpoint, uint64_t incarnati
 {
     if (incarnation < endpoint->peer_incarnation)
         return false;
+    if (incarnation > endpoint->peer_incarnation)
+        endpoint->left = false; /* Even if the life that left never said a word. */
     if (endpoint->peer_incarnation && incarnation > endpoint->peer_incarnation) {
-        endpoint->left = false;
         endpoint->peer_newest = 0;
         /* An attempt that is still unanswered has had nothing to do with the old one. */
         if (endpoint->state.is != WEIR_CONNECTING)
