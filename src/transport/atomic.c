@@ -2,6 +2,7 @@
  * writes, and the target's processor does the work inside progress. A later write could land before
  * it has, so the peer's other one-sided operations are held until the answer comes. */
 #include "base/bytes.h"
+#include "transport/closing.h"
 #include "transport/endpoint.h"
 #include "transport/memory.h"
 #include "transport/operation.h"
@@ -80,6 +81,8 @@ const char *weir_atomic_answered(WEIR_UNUSED struct weir_context *context,
         launch(endpoint,
                WEIR_LIST_POP(&endpoint->behind_atomic, struct weir_operation, send.task.link));
     note_wait(endpoint);
+    if (endpoint->close_wanted && endpoint->state.is == WEIR_CONNECTED)
+        weir_closing_begin(endpoint);
     return NULL;
 }
 

@@ -74,7 +74,9 @@ static void queue_fins(struct weir_endpoint *endpoint)
 
 void weir_closing_begin(struct weir_endpoint *endpoint)
 {
-    endpoint->close_wanted = false;
+    endpoint->close_wanted = endpoint->behind_atomic.count > 0;
+    if (endpoint->close_wanted)
+        return; /* The FINs must not overtake what is held back. */
     enter_closing(endpoint, WEIR_ON_CLOSE);
     queue_fins(endpoint);
 }

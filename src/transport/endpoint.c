@@ -59,8 +59,12 @@ static void tell_of_failure(struct weir_context *context, struct weir_task *task
 {
     struct weir_endpoint *endpoint = WEIR_OWNER(task, struct weir_endpoint, notice);
     int32_t peer = endpoint->owner.peer;
+    if (endpoint->atomic) { /* Its answer did not come after all. It ends before anyone is told. */
+        weir_atomics_fail(endpoint);
+        weir_task_queue(context, task);
+        return;
+    }
     endpoint->distrusted = endpoint->farewell_waiting = false;
-    weir_atomics_fail(endpoint);
     context->layer->failed(context, endpoint);
     if (!context->on_failure || context->freeing)
         return;
