@@ -122,6 +122,10 @@ const char *weir_atomic_serve(struct weir_context *context, const struct weir_in
     struct weir_channel *channel = &endpoint->channels[WEIR_LANE_HIGH];
     if (message->head_length != REQUEST_BYTES || message->length != 2 * sizeof(uint64_t))
         return "is not a whole request";
+    const uint8_t *at = message->head;
+    uint32_t path = weir_take(&at, 4);
+    if (path != WEIR_PATH_FETCH_ADD && path != WEIR_PATH_COMPARE_SWAP)
+        return "asks for no known atomic";
     if (weir_list_holds(&channel->queue, &endpoint->atomic_reply.task.link))
         return "came before the last atomic was answered";
     endpoint->atomic_reply = (struct weir_send){

@@ -97,6 +97,8 @@ static const char *dispatch(struct weir_context *context, const struct weir_arri
         .payload = arrival->message + WEIR_HEADER_BYTES + header->head_length,
         .length = arrival->length - WEIR_HEADER_BYTES - header->head_length,
     };
+    if (message.length > weir_lane_limit(context, message.lane))
+        return "is above the lane's limit";
     switch (header->type) {
     case WEIR_MESSAGE_FIN:
         if (still_connected(arrival))
@@ -166,7 +168,8 @@ static void take_those_in_turn(struct weir_channel *channel)
         /* Each path keeps its own order, so what is missing can only be on the other one. */
         bool may_come =
             !(sent && written) && channel->lane == WEIR_LANE_HIGH && channel->endpoint->ring.slots;
-        if (ahead > 0 && may_come)
+        uint64_t ring_slots = channel->context->settings.ring_slots;
+        if (ahead > 0 && may_come && (next == written || ahead <= (int32_t)ring_slots))
             return;
         const char *fault =
             ahead ? "is out of sequence" : weir_credit_take_returns(channel, &next->header);
