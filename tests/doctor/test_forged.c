@@ -4,7 +4,7 @@
 #include "doctor/doctor.h"
 #include "record/state.h"
 #include "support/forge.h"
-#include "support/trial.h"
+#include "support/tried.h"
 #include "transport/endpoint_machine.h"
 
 struct job {

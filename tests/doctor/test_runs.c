@@ -1,6 +1,6 @@
 /* The doctor on real runs of the simulator, from full traces and from flight traces. */
 #include "support/forge.h"
-#include "support/trial.h"
+#include "support/tried.h"
 
 #define ONE_WAY "rank 0:\nrepeat 40\nisend 1 64\nend\nrank 1:\nrepeat 40\nrecv 0 64\nend\n"
 

@@ -101,7 +101,7 @@ killed_in_mid_run() {
     run -1 weir doctor --json run.trace
     gives '.verdict == "unknown" or .cause == "peer-gone"'
     local rank last
-    rank=$(jq '.ranks[0]' <<<"$output")
+    rank=$(gives '.ranks[0]')
     last=$(weir dump --rank "$rank" run.trace | awk 'NR > 1 && $3 != NR - 1 { exit 1 } END { print $3 }')
     gives "any(.evidence[]; .rank == $rank and .seq == $last)"
     run -0 weir replay run.trace

@@ -1,5 +1,5 @@
 /* The tightest flow control that the settings allow, flooded both ways. */
-#include "support/trial.h"
+#include "support/tried.h"
 
 enum {
     SEEDS = 200,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "support/trial.h"
+#include "support/tried.h"
 
 enum {
     MOST_RANKS = 4
