@@ -17,6 +17,13 @@ setup_file() {
     export LSAN_OPTIONS="${LSAN_OPTIONS:-}:suppressions='$WEIRTEST_SOURCE/tests/support/pmix.supp'"
 }
 
+teardown() {
+    for job in $(jobs -pr); do
+        kill "$job"
+        wait "$job" || true
+    done
+}
+
 on_two_hosts() {
     "$WEIRTEST_SOURCE/tests/support/two_hosts.sh" "$@" 3>&-
 }
@@ -100,4 +107,17 @@ replays() {
     cp near.trace/rank-0.wtr far.trace/rank-1.wtr both
     run -0 weir doctor both
     is_merged_by_cause both
+}
+
+copies_show_a_deadlock() {
+    cp near.trace/rank-0.wtr far.trace/rank-1.wtr both &&
+        weir doctor both | grep "deadlock: credit-withheld"
+}
+
+@test "without a shared folder, copies of a hung job's files give the verdict" {
+    mkdir both
+    # shellcheck disable=SC2016 # Each host expands it.
+    "$WEIRTEST_SOURCE/tests/support/two_hosts.sh" \
+        sh -c 'exec weir run credit-withheld --nic ofi -o "$(hostname).trace"' 3>&- &
+    eventually copies_show_a_deadlock
 }
