@@ -31,7 +31,7 @@ void weir_lookout_stand_down(const struct weir_lookout *lookout)
 static uint64_t count_if_idle(const struct weir_trace *trace)
 {
     const struct weir_trace_info *info = weir_trace_info(trace);
-    g_autofree struct {
+    struct {
         uint64_t records;
         enum weir_activity activity;
     } *last = g_malloc0_n(info->ranks, sizeof *last);
@@ -44,13 +44,14 @@ static uint64_t count_if_idle(const struct weir_trace *trace)
     }
     weir_cursor_free(cursor);
     uint64_t records = 0;
+    bool idle = true;
     for (uint32_t rank = 0; rank < info->ranks; rank++) {
-        if (!last[rank].records || last[rank].activity == WEIR_COMPUTING ||
-            last[rank].activity == WEIR_POLLING)
-            return 0;
+        idle &= last[rank].records && last[rank].activity != WEIR_COMPUTING &&
+                last[rank].activity != WEIR_POLLING;
         records += last[rank].records;
     }
-    return records;
+    g_free(last);
+    return idle ? records : 0;
 }
 
 static bool job_stood_still(struct weir_lookout *lookout)
