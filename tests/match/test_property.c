@@ -216,6 +216,9 @@ static void play_target(struct party *party)
     party_meet(party);
     for (unsigned step = 0; step < STEPS; step++) {
         unsigned dice = below(10);
+        if (party->seed % 2 && below(50) == 0)
+            ASSERT_OK(
+                weir_endpoint_close(party->context, 1 + (int)below(SENDERS), party_done, party));
         if (dice < 3 || game.model.entry_count == 0)
             append_something(party);
         else if (dice < 4)
@@ -250,6 +253,8 @@ static void play_sender(struct party *party)
         game.puts[i] = (struct model_put){party->rank, *given, given->length <= EAGER_BYTES};
         party_put(party, given);
         events += given->flags != 0;
+        if (party->seed % 2 && below(10) == 0) /* Matching must not notice. */
+            ASSERT_OK(weir_endpoint_close(party->context, 0, party_done, party));
         for (unsigned pause = below(3); pause > 0; pause--)
             weir_context_wait(party->context, 10 * WEIR_US);
     }

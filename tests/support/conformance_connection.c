@@ -1,4 +1,4 @@
-/* Connections that end: on purpose, and because a peer has died. */
+/* Connections that end: on purpose, by a mistake, and because a peer has died. */
 #include "support/conformance.h"
 
 enum {
@@ -74,7 +74,6 @@ static void close_from_both_sides(struct party *party)
 static void mourn(WEIR_UNUSED struct weir_context *context, void *user, int peer,
                   enum weir_status status)
 {
-    g_assert_cmpint(peer, ==, VICTIM);
     g_assert_cmpint(status, >, WEIR_AGAIN);
     ((struct party *)user)->heard[peer]++;
 }
@@ -122,6 +121,55 @@ static void peer_dies(struct party *party)
     payload_check(received, LONG, other);
     party_expect(party, WEIR_EVENT_SEND, put);
     g_assert_cmpuint(party->heard[VICTIM], ==, 1);
+    g_assert_cmpuint(party->heard[other], ==, 0);
+}
+
+/* Rank 1 is being refused when its get of deregistered memory fails the connection. Afterwards the
+ * put that was kept is still there, the refused one has failed, and matching starts afresh. */
+static void fail_connection(struct party *party)
+{
+    struct weir_context *context = party->context;
+    struct weir_key key;
+    enum weir_status got = WEIR_AGAIN;
+    ASSERT_OK(weir_tag_send(context, 0, 1, party_payload(party, 50, 1), 50));
+    uint64_t refused = party_put(party, MATCH(.match_bits = 2, .flags = WEIR_MATCH_ACK));
+    party_expect(party, WEIR_EVENT_SEND, refused);
+    ASSERT_OK(weir_tag_receive(context, 0, 0, &key, sizeof key, NULL));
+    ASSERT_OK(weir_rma_get(context,
+                           WEIR_ARGS(weir_rma, .key = &key, .local = party_buffer(party, 8),
+                                     .length = 8, .done = party_keep_status, .user = &got),
+                           NULL));
+    WAIT_UNTIL(party, party->heard[0]);
+    g_assert_cmpint(got, >, WEIR_AGAIN);
+    struct weir_event event = party_next_event(party, WEIR_DEFAULT_QUEUE);
+    g_assert_cmpint(event.type, ==, WEIR_EVENT_ACK);
+    g_assert_cmpint(event.status, >, WEIR_AGAIN);
+    g_assert_cmpint(weir_tag_send(context, 0, 3, NULL, 0), >, WEIR_AGAIN);
+    ASSERT_OK(weir_endpoint_connect(context, 0));
+    ASSERT_OK(weir_tag_send(context, 0, 3, party_payload(party, LONG, 3), LONG));
+}
+
+static void fail_and_reconnect(struct party *party)
+{
+    struct weir_context *context = party->context;
+    weir_context_on_failure(context, mourn, party);
+    if (party->rank == 1) {
+        fail_connection(party);
+        return;
+    }
+    struct weir_key key;
+    void *buffer = party_buffer(party, LONG);
+    ASSERT_OK(weir_memory_register(context, buffer, 8, &key));
+    ASSERT_OK(weir_memory_deregister(context, &key));
+    party_expect(party, WEIR_EVENT_PT_DISABLED, 0);
+    ASSERT_OK(weir_tag_send(context, 1, 0, &key, sizeof key));
+    WAIT_UNTIL(party, party->heard[1]);
+    for (uint64_t tag = 1; tag <= 3; tag += 2) {
+        struct weir_event event = {sizeof event};
+        ASSERT_OK(weir_tag_receive(context, WEIR_ANY_PEER, WEIR_ANY_TAG, buffer, LONG, &event));
+        g_assert_cmpuint(event.match_bits, ==, tag);
+        payload_check(buffer, tag == 1 ? 50 : LONG, tag);
+    }
 }
 
 const struct trial conformance_connection[] = {
@@ -130,5 +178,7 @@ const struct trial conformance_connection[] = {
     {"connection/close-from-both-sides", close_from_both_sides, 2},
     {"connection/peer-dies", peer_dies, 3, NULL, NULL, WEIR_VERDICT_FAILED, WEIR_CAUSE_PEER_GONE,
      .last_rank_dies = true},
+    {"connection/fail-and-reconnect", fail_and_reconnect, 2, "overflow_bytes=150 ack_timeout=250ms",
+     NULL, WEIR_VERDICT_FAILED},
     {NULL},
 };
