@@ -1,7 +1,5 @@
 /* The public API refuses bad arguments with a reason, and a refusal changes nothing: each of these
  * runs still ends well and replays. */
-#include <stdlib.h>
-
 #include "support/trial.h"
 
 #define AM(...) WEIR_ARGS(weir_am, __VA_ARGS__)
@@ -213,12 +211,11 @@ static void older_structs(struct party *party)
 {
     struct weir_context *context = party->context;
     int peer = 1 - party->rank;
-    g_autofree void *am =
-        resized(AM(.peer = peer, .tag = PARTY_TAG), offsetof(struct weir_am, lane));
-    g_autofree void *rma = resized(RMA(.peer = peer), offsetof(struct weir_rma, key));
-    g_autofree void *put = resized(MATCH(.peer = peer, .match_bits = 3, .header_data = 9),
-                                   offsetof(struct weir_match, header_data));
-    g_autofree struct weir_event *event =
+    void *am = resized(AM(.peer = peer, .tag = PARTY_TAG), offsetof(struct weir_am, lane));
+    void *rma = resized(RMA(.peer = peer), offsetof(struct weir_rma, key));
+    void *put = resized(MATCH(.peer = peer, .match_bits = 3, .header_data = 9),
+                        offsetof(struct weir_match, header_data));
+    struct weir_event *event =
         resized(&(struct weir_event){sizeof *event}, offsetof(struct weir_event, user));
     ASSERT_OK(weir_am_send(context, am, NULL));
     ASSERT_OK(weir_rma_flush(context, rma, NULL));
@@ -232,15 +229,19 @@ static void older_structs(struct party *party)
     ASSERT_OK(weir_tag_receive(context, peer, 3, NULL, 0, &got));
     g_assert_cmpuint(got.header_data, ==, 0);
     g_assert_cmpuint(party->met[peer], ==, 1);
+    g_free(am);
+    g_free(rma);
+    g_free(put);
+    g_free(event);
 }
 
 static void newer_structs(struct party *party)
 {
     struct weir_context *context = party->context;
     int peer = 1 - party->rank;
-    g_autofree uint8_t *am = resized(AM(.peer = peer, .tag = PARTY_TAG), 256);
-    g_autofree uint8_t *rma = resized(RMA(.peer = peer), 256);
-    g_autofree uint8_t *put = resized(MATCH(.peer = peer, .header_data = 9), 256);
+    uint8_t *am = resized(AM(.peer = peer, .tag = PARTY_TAG), 256);
+    uint8_t *rma = resized(RMA(.peer = peer), 256);
+    uint8_t *put = resized(MATCH(.peer = peer, .header_data = 9), 256);
     for (int asks_for_more = 1; asks_for_more >= 0; asks_for_more--) {
         enum weir_status status = asks_for_more ? WEIR_ERR_UNSUPPORTED : WEIR_OK;
         am[255] = rma[sizeof(struct weir_rma)] = put[200] = asks_for_more;
@@ -257,6 +258,9 @@ static void newer_structs(struct party *party)
     g_assert_cmpuint(event.known.header_data, ==, 9);
     g_assert_cmpuint(event.later, ==, 0);
     g_assert_cmpuint(party->met[peer], ==, 1);
+    g_free(am);
+    g_free(rma);
+    g_free(put);
 }
 
 static void test_settings_and_opening(void)
