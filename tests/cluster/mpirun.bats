@@ -2,6 +2,7 @@
 load ../support/launch
 
 SECOND=1000000000
+WALL_NS=48 # Where a trace file's header has its date.
 
 setup_file() {
     command -v mpirun >/dev/null || {
@@ -36,9 +37,9 @@ word_at() {
 # A file's date less the time of its first record, which is when its own clock read zero. That
 # record is in the log or, while the log is empty, in the stage. The header is in record/file.h.
 clock_origin() {
-    local wall_ns=48 stage_offset=216 log_offset=248 log_count=256 first
+    local stage_offset=216 log_offset=248 log_count=256 first
     first=$(word_at "$1" $(($(word_at "$1" $log_count) ? log_offset : stage_offset)))
-    echo $(($(word_at "$1" $wall_ns) - $(word_at "$1" $((first)))))
+    echo $(($(word_at "$1" $WALL_NS) - $(word_at "$1" $((first)))))
 }
 
 clocks_differ_by_a_second() {
@@ -47,9 +48,16 @@ clocks_differ_by_a_second() {
     [ $(((ahead + SECOND / 2) / SECOND)) = 1 ]
 }
 
-# Every arrival follows its send, in order and in time. Left uncorrected, the skew would make even
-# the quickest message to rank 1 take a second.
+# The hosts share their date, so that says how far apart the two first records really were.
+skew_is_removed() {
+    local apart=$(($(word_at "$1/rank-1.wtr" $WALL_NS) - $(word_at "$1/rank-0.wtr" $WALL_NS)))
+    weir dump "$1" --kind note --json | jq -se --argjson apart $apart --argjson second $SECOND '
+        map(select(.seq == 1)) | sort_by(.rank) | (.[1].t - .[0].t - $apart | fabs) < $second / 4'
+}
+
+# Every arrival follows its send, in order and in time, and the quickest each way is plausible.
 is_merged_by_cause() {
+    skew_is_removed "$1"
     weir dump "$1" --kind post,arrive --json >merged
     jq -se --argjson second $SECOND '
         to_entries | map(.value + {place: .key})
