@@ -161,6 +161,8 @@ enum weir_status weir_receive_post(struct weir_channel *channel, uint32_t index)
 bool weir_receive_completed(struct weir_context *context, enum weir_lane lane,
                             struct weir_channel *channel, const struct weir_completion *completion);
 void weir_receive_written(struct weir_channel *channel, struct weir_arrival *slot, uint32_t length);
+/* The ring has been read to its end, and was polled after the CQ. */
+void weir_receive_ring_emptied(struct weir_channel *channel);
 /* Gives back the shared buffers of messages that will now never be handled. */
 void weir_receive_abandon(struct weir_channel *channel);
 

@@ -140,6 +140,9 @@ static void update(struct weir_context *context, const struct inputs *in)
     for (size_t i = 0; i < in->write_count; i++)
         if (in->writes[i].endpoint->ring.slots)
             weir_ring_read(in->writes[i].endpoint, in->writes[i].length);
+    if (in->write_count < RING_MESSAGES)
+        WEIR_LIST_EACH (endpoint, &context->rings, struct weir_endpoint, ring.link)
+            weir_receive_ring_emptied(&endpoint->channels[WEIR_LANE_HIGH]);
     for (size_t i = 0; i < in->event_count; i++)
         take_event(context, &in->events[i]);
     for (size_t i = 0; i < in->greeting_count; i++)

@@ -168,8 +168,7 @@ static void take_those_in_turn(struct weir_channel *channel)
         /* Each path keeps its own order, so what is missing can only be on the other one. */
         bool may_come =
             !(sent && written) && channel->lane == WEIR_LANE_HIGH && channel->endpoint->ring.slots;
-        uint64_t ring_slots = channel->context->settings.ring_slots;
-        if (ahead > 0 && may_come && (next == written || ahead <= (int32_t)ring_slots))
+        if (ahead > 0 && may_come)
             return;
         const char *fault =
             ahead ? "is out of sequence" : weir_credit_take_returns(channel, &next->header);
@@ -181,6 +180,14 @@ static void take_those_in_turn(struct weir_channel *channel)
                          &next->task.link);
         take_in_turn(channel, next);
     }
+}
+
+/* A write is in memory before any later SEND completes, so no write will now fill the gap. Were the
+ * SENDs left to wait, one peer could hold every shared buffer. */
+void weir_receive_ring_emptied(struct weir_channel *channel)
+{
+    if (channel->sent_early.count)
+        reject(first_of(&channel->sent_early), "is out of sequence");
 }
 
 static void record_arrival(struct weir_context *context, int32_t peer, enum weir_lane lane,

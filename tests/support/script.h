@@ -63,9 +63,9 @@ extern struct script_rank cast[SCRIPT_RANKS];
 void script_open(uint32_t ranks, const char *settings);
 void script_prepare(uint32_t ranks, const char *settings);
 /* `more` overrides the settings for this rank. Starting it again makes a new incarnation. */
-enum weir_status script_start(int rank, const char *more);
+enum weir_status script_start(int number, const char *more);
 /* Ends a rank without a word from it. script_news() tells a peer. */
-void script_kill(int rank);
+void script_kill(int number);
 /* Also checks that every operation ended once, and that no QP or region is left. */
 void script_close(void);
 

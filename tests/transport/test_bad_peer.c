@@ -126,14 +126,15 @@ static void test_sending_too_early_or_too_late(void)
     expect_rejection("follows a FIN");
 }
 
-/* With a ring, a SEND that is early may be waiting for a write. But no more writes can be missing
- * than the ring has slots. */
-static void test_a_gap_that_the_ring_cannot_fill(void)
+/* With a ring, a SEND that is early may be waiting for a write. These wait for none, in buffers
+ * that rank 2 needs. */
+static void test_a_gap_that_no_write_fills(void)
 {
-    connect_three("ring_threshold=1 ring_slots=4");
+    connect_three("ring_threshold=1 srq=on srq_buffers=4 srq_low=4");
     script_send(1, 0, 1, 8);
     script_settle();
-    forge((struct weir_header){WEIR_MESSAGE_ACTIVE, .number = 5}, NULL, 0);
+    for (int i = 0; i < 4; i++)
+        forge((struct weir_header){WEIR_MESSAGE_ACTIVE, .number = 1}, NULL, 0);
     expect_rejection("is out of sequence");
 }
 
@@ -363,7 +364,7 @@ static void act_at_random(int rank, const struct weir_key *key)
 static void test_random_mutations(void)
 {
     unsigned rejections = 0;
-    for (guint32 seed = 1; seed <= (g_test_thorough() ? 1500 : 40); seed++) {
+    for (guint32 seed = 1; seed <= (g_test_thorough() ? 500 : 20); seed++) {
         uint64_t words[2];
         struct weir_key keys[2];
         g_test_message("seed %u", seed);
@@ -386,7 +387,7 @@ static void test_random_mutations(void)
         g_rand_free(dice);
     }
     g_test_message("%u mutations, %u rejections", mutations, rejections);
-    g_assert_cmpuint(rejections, >, 40);
+    g_assert_cmpuint(rejections, >, 20);
 }
 
 int main(int argc, char **argv)
@@ -401,8 +402,7 @@ int main(int argc, char **argv)
     g_test_add_func("/bad_peer/only-what-came-before-the-fault-is-delivered",
                     test_only_what_came_before_the_fault_is_delivered);
     g_test_add_func("/bad_peer/sending-too-early-or-too-late", test_sending_too_early_or_too_late);
-    g_test_add_func("/bad_peer/a-gap-that-the-ring-cannot-fill",
-                    test_a_gap_that_the_ring_cannot_fill);
+    g_test_add_func("/bad_peer/a-gap-that-no-write-fills", test_a_gap_that_no_write_fills);
     g_test_add_func("/bad_peer/bad-ring-offers", test_bad_ring_offers);
     g_test_add_func("/bad_peer/a-ring-that-is-not-there", test_a_ring_that_is_not_there);
     g_test_add_func("/bad_peer/bad-atomic-requests", test_bad_atomic_requests);

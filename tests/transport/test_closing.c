@@ -196,6 +196,18 @@ static void test_flushed_receives_do_not_fail_the_next_connection(void)
     script_close();
 }
 
+static void test_a_request_that_ends_a_close_may_cross_with_ours(void)
+{
+    lose_the_last_word();
+    script_send(0, 1, 1, 8);
+    script_send(1, 0, 1, 8);
+    script_settle();
+    EXPECT("0 endpoint 1: closed -> connecting on first-use");
+    EXPECT("1 endpoint 0: connecting -> connect-ack on request");
+    EXPECT_EQUAL(cast[0].heard + cast[1].heard, 2);
+    script_close();
+}
+
 static void test_a_peer_goes_while_connected_or_closing(void)
 {
     for (int news = WEIR_OOB_LEFT; news <= WEIR_OOB_DIED; news++) {
@@ -341,6 +353,8 @@ int main(int argc, char **argv)
                     test_errors_of_old_qps_do_not_fail_the_next_connection);
     g_test_add_func("/closing/flushed-receives-do-not-fail-the-next-connection",
                     test_flushed_receives_do_not_fail_the_next_connection);
+    g_test_add_func("/closing/a-request-that-ends-a-close-may-cross-with-ours",
+                    test_a_request_that_ends_a_close_may_cross_with_ours);
     g_test_add_func("/closing/a-peer-goes-while-connected-or-closing",
                     test_a_peer_goes_while_connected_or_closing);
     g_test_add_func("/closing/a-failure-is-told-after-atomics-have-ended",

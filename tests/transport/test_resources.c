@@ -329,6 +329,18 @@ static void test_a_busy_ring_does_not_starve_another(void)
     script_close();
 }
 
+static void test_a_send_waits_for_more_writes_than_one_poll_takes(void)
+{
+    connect_star(2, "ring_threshold=1 ring_slots=200");
+    script_send(1, 0, 1, 8);
+    script_settle();
+    script_send(1, 0, 150, 8);
+    script_send(1, 0, 1, LONG);
+    script_settle();
+    EXPECT_EQUAL(cast[0].heard, 152);
+    script_close();
+}
+
 static void test_a_ring_offer_is_rolled_back_if_pinning_fails(void)
 {
     connect_star(2, "ring_threshold=2");
@@ -402,6 +414,8 @@ int main(int argc, char **argv)
     g_test_add_func("/resources/only-ring-peers-get-a-ring", test_only_ring_peers_get_a_ring);
     g_test_add_func("/resources/a-busy-ring-does-not-starve-another",
                     test_a_busy_ring_does_not_starve_another);
+    g_test_add_func("/resources/a-send-waits-for-more-writes-than-one-poll-takes",
+                    test_a_send_waits_for_more_writes_than_one_poll_takes);
     g_test_add_func("/resources/a-ring-offer-is-rolled-back-if-pinning-fails",
                     test_a_ring_offer_is_rolled_back_if_pinning_fails);
     g_test_add_func("/resources/the-next-connection-reuses-the-receive-buffers",
