@@ -11,7 +11,7 @@ aarch64) guest_packages=(qemu-system-arm) ;;
 esac
 guest_packages+=(busybox-static iproute2 kmod xz-utils zstd)
 test_packages=(git bats jq procps util-linux python3 lcov shellcheck clang-tidy ibverbs-utils
-    rdmacm-utils openmpi-bin)
+    rdmacm-utils openmpi-bin hostname time)
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi

@@ -143,10 +143,9 @@ static void rewind_if_clear(struct weir_match_peer *peer)
         return;
     step(peer, ON_LANE_CLEAR);
     weir_account_move(&outbox->window, (int64_t)outbox->unaccepted.count, WEIR_WHY_REFUND);
-    for (struct weir_link *link; (link = outbox->unaccepted.last);) {
-        weir_list_remove(&outbox->unaccepted, link);
-        weir_list_insert(&outbox->backlog, NULL, link);
-    }
+    for (struct weir_link *place = NULL, *link; (link = weir_list_pop(&outbox->unaccepted));
+         place = link)
+        weir_list_insert(&outbox->backlog, place, link);
     outbox->next_number = outbox->asked = outbox->accepted;
     pump(peer);
 }

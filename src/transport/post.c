@@ -92,7 +92,7 @@ static void fill_message(struct weir_channel *channel, const struct weir_send *s
 static void fill_one_sided(const struct weir_send *send, struct weir_slot *slot,
                            struct weir_work *work)
 {
-    uint8_t *piece = send->length ? (uint8_t *)send->data + send->posted : NULL;
+    uint8_t *piece = work->local.length ? (uint8_t *)send->data + send->posted : NULL;
     work->remote = (struct weir_remote){send->remote.address + send->posted, send->remote.key};
     work->operand = send->operand;
     work->compare = send->compare;

@@ -83,7 +83,7 @@ void weir_expect_chains(const struct weir_trace *trace)
 {
     g_autoptr(GHashTable) table =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
-    g_autofree uint64_t *seqs = g_new0(uint64_t, weir_trace_info(trace)->ranks);
+    uint64_t *seqs = g_new0(uint64_t, weir_trace_info(trace)->ranks);
     struct weir_cursor *cursor = weir_cursor_new(trace);
     for (const struct weir_moment *moment; (moment = weir_cursor_next(cursor));) {
         const struct weir_record *record = &moment->record;
@@ -100,6 +100,7 @@ void weir_expect_chains(const struct weir_trace *trace)
         }
     }
     weir_cursor_free(cursor);
+    g_free(seqs);
     g_assert_cmpuint(g_hash_table_size(table), >, 0);
 }
 

@@ -111,13 +111,14 @@ static bool find_in_lanes(const struct weir_facts *facts, struct weir_verdict *v
 /* What is out of a shared budget must be in some open connection's share. */
 static bool find_in_budgets(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
-    g_autofree uint32_t *shares = g_new0(uint32_t, (size_t)facts->info->ranks * WEIR_LANES);
+    uint32_t *shares = g_new0(uint32_t, (size_t)facts->info->ranks * WEIR_LANES);
     WEIR_EACH (struct weir_side, side, weir_books_sides(facts->books)) {
         const struct weir_balance *share = &side->ledgers[WEIR_LEDGER_PEER_SHARE];
         shares[side->rank * WEIR_LANES + side->lane] +=
             (uint32_t)share->issued - (uint32_t)share->value;
     }
-    for (uint32_t i = 0; i < facts->info->ranks * WEIR_LANES; i++) {
+    bool found = false;
+    for (uint32_t i = 0; i < facts->info->ranks * WEIR_LANES && !found; i++) {
         uint32_t rank = i / WEIR_LANES, lane = i % WEIR_LANES;
         const struct weir_record *budget =
             weir_facts_ledger(facts, rank, WEIR_NO_PEER, WEIR_LEDGER_SHARED_BUDGET, lane, 0);
@@ -136,9 +137,10 @@ static bool find_in_budgets(const struct weir_facts *facts, struct weir_verdict 
                   "Of %" PRId64 " issued, %" PRId64
                   " are free and %u are held by open connections.",
                   budget->credit.issued, budget->credit.value, shares[i]);
-        return true;
+        found = true;
     }
-    return false;
+    g_free(shares);
+    return found;
 }
 
 bool weir_find_leak(const struct weir_facts *facts, struct weir_verdict *verdict)

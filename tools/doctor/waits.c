@@ -37,15 +37,17 @@ static const struct weir_record **edges_of(const struct weir_facts *facts)
 /* Gives a rank on a circle, or -1. */
 static int64_t find_circle(const struct weir_record **edges, uint32_t ranks)
 {
-    g_autofree uint32_t *reached_from = g_new0(uint32_t, ranks);
-    for (uint32_t start = 0; start < ranks; start++) {
+    uint32_t *reached_from = g_new0(uint32_t, ranks);
+    int64_t found = -1;
+    for (uint32_t start = 0; start < ranks && found < 0; start++) {
         int64_t at = start;
         for (; at >= 0 && edges[at] && !reached_from[at]; at = edges[at]->peer)
             reached_from[at] = start + 1;
         if (at >= 0 && reached_from[at] == start + 1)
-            return at;
+            found = at;
     }
-    return -1;
+    g_free(reached_from);
+    return found;
 }
 
 static const char *verb_awaited(const struct weir_record *edge)
@@ -161,17 +163,20 @@ static bool explain_bare_waits(const struct weir_facts *facts, struct weir_verdi
 
 bool weir_find_application_wait(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
-    g_autofree const struct weir_record **edges = edges_of(facts);
+    const struct weir_record **edges = edges_of(facts);
     int64_t circle = find_circle(edges, facts->info->ranks);
     uint32_t first = 0;
     while (first < facts->info->ranks && !edges[first])
         first++;
+    bool found = true;
     if (circle >= 0)
         explain_circle(facts, verdict, edges, (uint32_t)circle);
     else if (first < facts->info->ranks)
         explain_chain(facts, verdict, edges, edges[first]);
-    else if (!explain_bare_waits(facts, verdict))
-        return false;
-    verdict->cause = WEIR_CAUSE_APPLICATION_WAIT;
-    return true;
+    else
+        found = explain_bare_waits(facts, verdict);
+    g_free(edges);
+    if (found)
+        verdict->cause = WEIR_CAUSE_APPLICATION_WAIT;
+    return found;
 }

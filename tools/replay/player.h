@@ -55,7 +55,7 @@ void weir_player_free(struct weir_player *player);
 bool weir_player_make_seams(struct weir_player *player, const struct weir_cue *open);
 
 /* calls.c */
-void weir_player_call(struct weir_player *player, const struct weir_cue *call);
+void weir_player_call(struct weir_player *player, const struct weir_cue *cue);
 void weir_scratch_clear(struct weir_scratch *scratch);
 
 #endif
