@@ -82,4 +82,8 @@ struct weir_context *weir_fabric_context(const struct weir_fabric *fabric, uint3
 /* Ends a rank's WEIR_TURN_WAIT, or a coroutine's sleep, for a reason that the fabric cannot see. */
 void weir_fabric_wake(struct weir_fabric *fabric, uint32_t rank);
 
+/* Tells a simulated NIC that this idle buffer is about to get new pages. A real one finds out from
+ * the kernel, and for its context this does nothing. */
+void weir_fabric_unmapping(struct weir_context *context, const void *buffer);
+
 #endif

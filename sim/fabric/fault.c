@@ -31,6 +31,7 @@ const struct weir_fault_row weir_fault_rows[WEIR_FAULT_KINDS] = {
     [WEIR_FAULT_KILL] = {"kill", "the rank dies without a goodbye", .once = true, .fatal = true},
     [WEIR_FAULT_SLOW] = {"slow", "the rank pauses after doing something", .time_key = "by",
                          .time_ns = 100 * WEIR_US},
+    [WEIR_FAULT_CONNECT_ERROR] = {"connect-error", "a QP's step to RTR times out"},
 };
 
 struct weir_faults *weir_faults_new(void)

@@ -26,6 +26,7 @@ enum weir_fault_kind {
     WEIR_FAULT_LINK_DOWN,
     WEIR_FAULT_KILL,
     WEIR_FAULT_SLOW,
+    WEIR_FAULT_CONNECT_ERROR,
     WEIR_FAULT_KINDS,
 };
 

@@ -38,6 +38,18 @@ static enum weir_status region_register(struct weir_nic *nic, void *base, size_t
     return wrapper->inner_nic_ops->region_register(nic, base, length, use, region, error);
 }
 
+static enum weir_status qp_connect(struct weir_nic *nic, uint32_t qp,
+                                   const struct weir_qp_address *remote, struct weir_error *error)
+{
+    struct weir_wrapper *wrapper = WEIR_OWNER(nic->ops, struct weir_wrapper, nic_ops);
+    const struct weir_fault *fault =
+        weir_injector_offer(&wrapper->injector, WEIR_FAULT_CONNECT_ERROR, WEIR_NO_PEER);
+    if (fault)
+        return WEIR_FAIL(error, WEIR_ERR_TIMEOUT, "the QP did not reach RTR: fault '%s'",
+                         fault->text);
+    return wrapper->inner_nic_ops->qp_connect(nic, qp, remote, error);
+}
+
 static enum weir_status oob_send(struct weir_oob *oob, int32_t peer, const void *bytes,
                                  size_t length)
 {
@@ -114,6 +126,7 @@ void weir_wrapper_attach(struct weir_wrapper *wrapper, const struct weir_world *
     wrapper->nic_ops = *world->nic->ops;
     wrapper->nic_ops.post_send = post_send;
     wrapper->nic_ops.region_register = region_register;
+    wrapper->nic_ops.qp_connect = qp_connect;
     world->nic->ops = &wrapper->nic_ops;
     wrapper->oob_ops = *world->oob->ops;
     wrapper->oob_ops.send = oob_send;

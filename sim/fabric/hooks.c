@@ -8,7 +8,7 @@ static void read_memory(WEIR_UNUSED void *host, void *cookie, uint64_t offset, v
                         uint32_t length)
 {
     const struct weir_sim_region *region = cookie;
-    memcpy(bytes, region->base + offset, length);
+    memcpy(bytes, region->pages + offset, length);
 }
 
 /* A write makes no completion, and yet the rank may be waiting for it. */
@@ -17,7 +17,7 @@ static void write_memory(void *host, void *cookie, uint64_t offset, const void *
 {
     struct weir_node *node = host;
     const struct weir_sim_region *region = cookie;
-    memcpy(region->base + offset, bytes, length);
+    memcpy(region->pages + offset, bytes, length);
     weir_fabric_moved(node->fabric);
     if (region->use & (WEIR_REGION_REMOTE_WRITE | WEIR_REGION_REMOTE_ATOMIC))
         weir_node_notify(node);

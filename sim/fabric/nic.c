@@ -77,6 +77,7 @@ static enum weir_status region_register(struct weir_nic *nic, void *base, size_t
         return weir_sim_refusal(code, error);
     weir_list_remove(&node->free_regions, &region->link);
     *region = (struct weir_sim_region){base, length, iova, region->id, region->key, use};
+    region->pages = weir_pages_pin(node, base, length, use);
     *made = (struct weir_region){region->id, {iova, region->key}};
     weir_account_move(&node->pinned, (int64_t)length, WEIR_WHY_TAKE);
     const struct weir_physics *physics = weir_node_physics(node);
@@ -239,7 +240,9 @@ static enum weir_status post_receive(struct weir_nic *nic, uint32_t number, enum
 /* Seeing a message is not taking it: the transport may leave it there until its turn comes. */
 static uint32_t ring_poll(struct weir_nic *nic, struct weir_span slot, uint32_t lap)
 {
-    uint32_t length = weir_ring_frame_poll(nic, slot, lap);
+    uint32_t length = weir_flawed(node_of(nic)->fabric->plan.settings, WEIR_FLAW_TRUST_LAST_BYTE)
+                          ? weir_ring_frame_announced(slot, lap)
+                          : weir_ring_frame_poll(nic, slot, lap);
     if (length)
         node_of(nic)->spent_ns += weir_node_physics(node_of(nic))->completion_ns;
     return length;
@@ -274,6 +277,11 @@ static const struct weir_nic_ops ops = {
     .close = nic_close,
 };
 
+struct weir_node *weir_sim_nic_node(struct weir_nic *nic)
+{
+    return nic->ops->close == nic_close ? node_of(nic) : NULL;
+}
+
 enum weir_status weir_sim_nic_open(struct weir_node *node, struct weir_error *error)
 {
     const struct weir_fabric_plan *plan = &node->fabric->plan;
@@ -298,6 +306,7 @@ void weir_sim_nic_free(struct weir_node *node)
 {
     weir_model_device_destroy(node->device);
     g_ptr_array_unref(node->regions);
+    g_clear_pointer(&node->pins, g_hash_table_unref);
     g_ptr_array_unref(node->qps);
     weir_reports_free(node);
 }

@@ -2,6 +2,7 @@
  *
  *     turn.c        its processor: when it runs, and when it sleeps
  *     nic.c, qp.c   its NIC seam, on top of the device model
+ *     pages.c       which pages a registration reaches
  *     hooks.c       what the device asks of its host, and tells it
  *     report.c      completions and events, on their way to being polled
  *     link.c        its link to the switch
@@ -36,6 +37,7 @@ struct weir_sim_region {
     uint64_t length, iova;
     uint32_t id, key; /* The key is 0 while the id is free. */
     unsigned use;
+    uint8_t *pages; /* What the device reaches: `base`, unless that has been mapped anew. */
     struct weir_link link;
 };
 
@@ -96,6 +98,7 @@ struct weir_node {
     struct weir_model_device *device;
     GPtrArray *regions, *qps; /* By id and by number. */
     struct weir_list free_regions;
+    GHashTable *pins; /* See pages.c. NULL until there is one. */
     struct weir_owner owner;
     struct weir_account pinned;
     struct weir_sim_lane lanes[WEIR_LANES];
@@ -208,8 +211,14 @@ uint64_t weir_node_delay_ns(struct weir_node *node, enum weir_choice_kind kind);
 /* nic.c */
 enum weir_status weir_sim_nic_open(struct weir_node *node, struct weir_error *error);
 void weir_sim_nic_free(struct weir_node *node);
+/* NULL if it is not a simulated NIC. */
+struct weir_node *weir_sim_nic_node(struct weir_nic *nic);
 /* Of a call on the model that has failed, and has explained itself in `error`. */
 enum weir_status weir_sim_refusal(int code, struct weir_error *error);
+
+/* pages.c */
+/* The pages that the device will reach through a registration of this memory. */
+uint8_t *weir_pages_pin(struct weir_node *node, uint8_t *base, size_t length, unsigned use);
 
 /* qp.c */
 /* NULL unless it is open. */

@@ -33,7 +33,7 @@ struct cache {
     struct weir_owner owner;
     struct weir_account pinned;
     uint64_t limit;
-    bool limit_given;
+    struct weir_settings settings;
 
     /* A balanced tree of disjoint ranges for each set of rights, so that a peer is never handed a
      * key that can do more than was asked for. */
@@ -121,15 +121,15 @@ static bool evict(struct cache *cache)
 static enum weir_status make_room(struct cache *cache, uint64_t bytes, struct weir_error *error)
 {
     uint64_t in_use = cache->pinned.value - cache->idle_bytes;
+    bool given = WEIR_GIVEN(&cache->settings, pin_limit);
     if (bytes > cache->limit - in_use)
-        return WEIR_FAIL(error, WEIR_ERR_LOCKED_MEMORY,
-                         "cannot pin %s more: %s is in use, and %s is %s; %s",
-                         weir_size_text(bytes).text, weir_size_text(in_use).text,
-                         cache->limit_given ? "pin_limit" : "the locked-memory limit",
-                         weir_size_text(cache->limit).text,
-                         cache->limit_given ? "raise pin_limit, or lower credits or pool_bytes"
-                                            : "raise it with `ulimit -l`, or lower credits or "
-                                              "pool_bytes");
+        return WEIR_FAIL(
+            error, WEIR_ERR_LOCKED_MEMORY, "cannot pin %s more: %s is in use, and %s is %s; %s",
+            weir_size_text(bytes).text, weir_size_text(in_use).text,
+            given ? "pin_limit" : "the locked-memory limit", weir_size_text(cache->limit).text,
+            given ? "raise pin_limit, or lower credits or pool_bytes"
+                  : "raise it with `ulimit -l`, or lower credits or "
+                    "pool_bytes");
     while (bytes > cache->limit - cache->pinned.value)
         evict(cache);
     return WEIR_OK;
@@ -178,7 +178,7 @@ static bool catch_up(struct cache *cache)
         cache->caching = false;
         explain(cache, &reason);
     }
-    if (cache->caching)
+    if (cache->caching && !weir_flawed(&cache->settings, WEIR_FLAW_STALE_REGISTRATION))
         weir_map_watch_catch_up(cache->watch, forget_changed, cache);
     return cache->caching;
 }
@@ -279,10 +279,10 @@ enum weir_status weir_pin_cache_wrap(const struct weir_settings *settings,
     cache->owner = (struct weir_owner){recorder, WEIR_NO_PEER, .lane = WEIR_NO_LANE};
     cache->pinned = weir_account_of(&cache->owner, WEIR_LEDGER_PINNED_BYTES);
     cache->caching = pinning == WEIR_PINS_PAGES;
-    cache->limit_given = WEIR_GIVEN(settings, pin_limit);
-    cache->limit = cache->limit_given ? settings->pin_limit
-                   : cache->caching   ? locked_memory_limit()
-                                      : UINT64_MAX;
+    cache->settings = *settings;
+    cache->limit = WEIR_GIVEN(settings, pin_limit) ? settings->pin_limit
+                   : cache->caching                ? locked_memory_limit()
+                                                   : UINT64_MAX;
     *nic = &cache->wrapper.nic;
     return WEIR_OK;
 }

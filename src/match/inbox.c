@@ -145,6 +145,9 @@ static void stop_refusing(struct weir_match_peer *peer)
 void weir_inboxes_review(struct weir_context *context)
 {
     WEIR_LIST_EACH (peer, &context->matcher->refused, struct weir_match_peer, inbox.link) {
+        if (peer->inbox.parking.reason.ledger == WEIR_LEDGER_EVENT_SLOTS &&
+            weir_flawed(&context->settings, WEIR_FLAW_EVENTS_DROPPED))
+            continue;
         uint8_t lacking = weir_delivery_plan(peer, &peer->inbox.refused).lacking;
         if (lacking != WEIR_NO_LEDGER) {
             park(peer, lacking);

@@ -27,6 +27,8 @@ static inline uint8_t *weir_ring_frame_start(struct weir_span slot, uint32_t mes
 
 /* Adds the padding and footer after a message, whose buffer has room for them. Laps start at 1. */
 void weir_ring_frame_seal(uint8_t *message, uint32_t length, uint32_t lap);
+/* The length that a footer of this lap gives, or 0. The message itself may not have landed yet. */
+uint32_t weir_ring_frame_announced(struct weir_span slot, uint32_t lap);
 /* The `ring_poll` of every back end that has real memory. */
 uint32_t weir_ring_frame_poll(struct weir_nic *nic, struct weir_span slot, uint32_t lap);
 

@@ -227,6 +227,8 @@ static bool ready_to_close(const struct weir_endpoint *endpoint)
 
 enum weir_status weir_context_drain(struct weir_context *context)
 {
+    if (weir_flawed(&context->settings, WEIR_FLAW_CLOSE_WITHOUT_DRAIN))
+        return WEIR_OK;
     weir_call_begin(context);
     bool changes = !context->draining, finished = true;
     for (uint32_t index = 0; index < context->endpoints.used; index++) {

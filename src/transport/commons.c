@@ -22,6 +22,8 @@ static uint64_t completions_per_qp(const struct weir_settings *settings)
 static uint64_t depth_wanted(const struct weir_context *context, uint64_t need)
 {
     const struct weir_settings *settings = &context->settings;
+    if (weir_flawed(settings, WEIR_FLAW_CQ_TOO_SMALL))
+        return completions_per_qp(settings);
     if (settings->cq_size && (settings->cq_size >= need || settings->unsafe))
         return settings->cq_size;
     return WEIR_MAX(2 * need, SHALLOWEST_CQ); /* Room to spare, so that growing is rare. */
@@ -101,6 +103,7 @@ void weir_commons_refill(struct weir_context *context, enum weir_lane lane)
 {
     struct weir_commons *commons = &context->commons[lane];
     if (!commons->idle.count || context->broken ||
+        weir_flawed(&context->settings, WEIR_FLAW_SRQ_NOT_REFILLED) ||
         commons->posted.value >= (int64_t)context->settings.srq_low)
         return;
     int64_t posted = 0;

@@ -58,7 +58,8 @@ void weir_credit_open(struct weir_channel *channel)
         weir_account_issue(&channel->share, (int64_t)settings->srq_share);
     else
         weir_account_issue(&channel->balance[WEIR_CREDITS], (int64_t)settings->credits);
-    weir_account_issue(&channel->balance[WEIR_ALLOWANCES], (int64_t)settings->credit_reserve);
+    if (!weir_flawed(settings, WEIR_FLAW_NO_RESERVE))
+        weir_account_issue(&channel->balance[WEIR_ALLOWANCES], (int64_t)settings->credit_reserve);
     if (channel->lane == WEIR_LANE_LOW)
         weir_account_issue(&channel->read_depth, channel->endpoint->read_depth);
 }
@@ -182,6 +183,7 @@ bool weir_credit_must_signal(const struct weir_channel *channel, struct weir_far
     /* Quiet peers sit on the budget of their unsignalled sends, so let them have half at most. */
     const struct weir_account *budget = &budget_of(channel)->account;
     if (fare.ledger == WEIR_LEDGER_SHARED_BUDGET &&
+        !weir_flawed(settings_of(channel), WEIR_FLAW_LAST_SEND_UNSIGNALLED) &&
         (channel->share.value == 0 || 2 * budget->value <= budget->issued))
         return true;
     return channel->posts + 1 - channel->last_signalled >= settings_of(channel)->signal_every;

@@ -20,6 +20,10 @@
 #include "transport/device.h"
 #include "transport/greet.h"
 
+enum {
+    MOST_CONNECT_TRIES = 8
+};
+
 static bool we_are_lower(const struct weir_endpoint *endpoint)
 {
     return endpoint->context->rank < (uint32_t)endpoint->owner.peer;
@@ -85,15 +89,30 @@ void weir_handshake_start(struct weir_endpoint *endpoint, enum weir_endpoint_tri
         press_on(endpoint);
 }
 
+/* A step that timed out is tried again. No failure may pass: that QP would never receive. */
+static enum weir_status connect_qp(struct weir_channel *channel,
+                                   const struct weir_qp_address *remote)
+{
+    struct weir_context *context = channel->context;
+    enum weir_status status = WEIR_ERR_TIMEOUT;
+    for (int tries = 0; status == WEIR_ERR_TIMEOUT && tries < MOST_CONNECT_TRIES; tries++) {
+        status = weir_device_connect(context, channel->owner.peer, channel->qp, remote);
+        if (channel->lane == WEIR_LANE_HIGH &&
+            weir_flawed(&context->settings, WEIR_FLAW_SETUP_ERROR_IGNORED))
+            status = WEIR_OK;
+    }
+    return status;
+}
+
 /* Takes in a request or reply. Gives false if that failed the endpoint. */
 static bool connect_to(struct weir_endpoint *endpoint, const struct weir_greeting *greeting)
 {
     struct weir_context *context = endpoint->context;
-    endpoint->peer_newest = WEIR_MAX(endpoint->peer_newest, greeting->newest);
+    if (!weir_flawed(&context->settings, WEIR_FLAW_CROSSING_CONNECTS))
+        endpoint->peer_newest = WEIR_MAX(endpoint->peer_newest, greeting->newest);
     endpoint->read_depth = WEIR_MIN(context->read_depth, greeting->read_depth);
     for (int lane = 0; lane < WEIR_LANES; lane++) {
-        if (weir_device_connect(context, endpoint->owner.peer, endpoint->channels[lane].qp,
-                                &greeting->qps[lane]) != WEIR_OK) {
+        if (connect_qp(&endpoint->channels[lane], &greeting->qps[lane]) != WEIR_OK) {
             weir_endpoint_fail_with_error(endpoint);
             return false;
         }

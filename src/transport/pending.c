@@ -73,11 +73,18 @@ static void record_excuse(struct weir_channel *channel, enum weir_excuse why, ui
  * waits behind data that waits for this one. */
 static void send_credit_message(struct weir_channel *channel)
 {
+    const struct weir_settings *settings = &channel->context->settings;
     enum weir_excuse why = WEIR_EXCUSE_NOTHING_OWED;
     struct weir_obstacle obstacle = {.ledger = WEIR_NO_LEDGER};
+    if (channel->excuse.why == WEIR_EXCUSE_RETRY && weir_flawed(settings, WEIR_FLAW_GATE_STUCK))
+        return;
     if (weir_credit_message_due(channel, &why)) {
         struct weir_send message = {.type = WEIR_MESSAGE_CREDIT, .region = WEIR_NO_REGION};
-        if (!try_to_post(channel, &message, &obstacle))
+        struct weir_post post;
+        bool in_line = weir_flawed(settings, WEIR_FLAW_GRANT_BEHIND_DATA) &&
+                       channel->excuse.why == WEIR_EXCUSE_BALANCE && head_of(channel) &&
+                       !plan(channel, head_of(channel), &post, &obstacle);
+        if (in_line || !try_to_post(channel, &message, &obstacle))
             why = obstacle.lacks == WEIR_LACKS_BALANCE ? WEIR_EXCUSE_BALANCE : WEIR_EXCUSE_RETRY;
     }
     wait_for(&channel->credit_queuing, obstacle.resource);
@@ -119,8 +126,10 @@ void weir_channel_stir(struct weir_channel *channel)
         weir_list_append(&channel->context->stirred, &channel->stirred);
 }
 
-static void serve_waiters(struct weir_contended *resource)
+static void serve_waiters(struct weir_context *context, struct weir_contended *resource)
 {
+    if (weir_flawed(&context->settings, WEIR_FLAW_WAITER_NOT_WOKEN))
+        return;
     while (resource->account.value > 0 && resource->waiters.first) {
         struct weir_queuing *queuing =
             WEIR_ITEM(resource->waiters.first, struct weir_queuing, link);
@@ -133,9 +142,9 @@ void weir_channels_pump(struct weir_context *context)
 {
     /* Waiters first, or the channel that gave a resource back would always take it again. */
     for (int lane = 0; lane < WEIR_LANES; lane++)
-        serve_waiters(&context->commons[lane].budget);
+        serve_waiters(context, &context->commons[lane].budget);
     for (int size_class = 0; size_class < WEIR_FRAGMENT_CLASSES; size_class++)
-        serve_waiters(&context->fragments[size_class].free);
+        serve_waiters(context, &context->fragments[size_class].free);
     struct weir_channel *channel;
     while ((channel = WEIR_LIST_POP(&context->stirred, struct weir_channel, stirred)))
         pump(channel);

@@ -231,6 +231,9 @@ void weir_posts_retire(struct weir_channel *channel, uint64_t index, enum weir_s
             weir_send_finish(channel->context, slot->ends, status);
     }
     channel->inbound.posts = channel->retired;
+    if (status != WEIR_OK &&
+        weir_flawed(&channel->context->settings, WEIR_FLAW_DEAD_PEER_KEEPS_BUDGET))
+        budget = 0;
     weir_credit_retire(channel, posts, budget, reads);
 }
 

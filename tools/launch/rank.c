@@ -91,7 +91,8 @@ struct weir_turn weir_rank_turn(struct weir_context *context, void *user)
         if (report->stage == WEIR_STAGE_WORKING)
             finish(report, context);
     }
-    if (report->stage == WEIR_STAGE_LINGERING && crew->all_finished(crew))
+    if (report->stage == WEIR_STAGE_LINGERING &&
+        (crew->all_finished(crew) || weir_flawed(&crew->settings, WEIR_FLAW_CLOSE_WITHOUT_DRAIN)))
         report->stage = WEIR_STAGE_DRAINING;
     if (report->stage == WEIR_STAGE_DRAINING && weir_context_drain(context) != WEIR_AGAIN) {
         report->stage = WEIR_STAGE_LEFT;

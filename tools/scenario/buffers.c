@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "fabric/fabric.h"
 #include "scenario/actor.h"
 
 enum {
@@ -90,9 +91,13 @@ void weir_task_done(WEIR_UNUSED struct weir_context *context, void *task, enum w
 void weir_tasks_remap(struct weir_actor *actor)
 {
     for (unsigned size_class = 0; size_class < WEIR_SIZE_CLASSES; size_class++)
-        WEIR_LIST_EACH (task, &actor->idle[size_class], struct weir_task, link)
-            if (is_mapped(task) && !map_pages(task->buffer, capacity_of(task)))
+        WEIR_LIST_EACH (task, &actor->idle[size_class], struct weir_task, link) {
+            if (!is_mapped(task))
+                continue;
+            weir_fabric_unmapping(actor->context, task->buffer);
+            if (!map_pages(task->buffer, capacity_of(task)))
                 g_error("cannot remap a buffer: %s", strerror(errno));
+        }
 }
 
 static void free_list(struct weir_list *list)
