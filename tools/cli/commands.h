@@ -4,6 +4,7 @@
 #define WEIR_CLI_COMMANDS_H
 
 int weir_command_run(int argc, char **argv);
+int weir_command_explore(int argc, char **argv);
 int weir_command_draw(int argc, char **argv);
 int weir_command_dump(int argc, char **argv);
 int weir_command_doctor(int argc, char **argv);

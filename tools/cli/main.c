@@ -12,6 +12,7 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"run", weir_command_run, "Run a scenario, record it and print the verdict"},
+    {"explore", weir_command_explore, "Search schedules and faults, and shrink what fails"},
     {"dump", weir_command_dump, "Print a trace's records"},
     {"draw", weir_command_draw, "Draw the state machines, or a trace's messages or credits"},
     {"doctor", weir_command_doctor, "Say why a job stopped"},

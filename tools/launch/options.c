@@ -2,6 +2,14 @@
 
 #include "base/units.h"
 
+static bool has_option(const struct weir_usage *usage, const char *name)
+{
+    for (const GOptionEntry *entry = usage->options; entry && entry->long_name; entry++)
+        if (g_str_equal(entry->long_name, name))
+            return true;
+    return false;
+}
+
 bool weir_launch_options_parse(struct weir_launch_options *options, const struct weir_usage *usage,
                                int *argc, char ***argv)
 {
@@ -25,7 +33,9 @@ bool weir_launch_options_parse(struct weir_launch_options *options, const struct
     g_autoptr(GArray) entries = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
     for (const GOptionEntry *entry = usage->options; entry && entry->long_name; entry++)
         g_array_append_vals(entries, entry, 1);
-    g_array_append_vals(entries, ours, WEIR_LEN(ours));
+    for (size_t i = 0; i < WEIR_LEN(ours); i++)
+        if (!has_option(usage, ours[i].long_name))
+            g_array_append_vals(entries, &ours[i], 1);
     struct weir_usage whole = *usage;
     whole.options = (GOptionEntry *)entries->data;
     return weir_cli_parse(&whole, argc, argv);

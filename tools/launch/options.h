@@ -11,7 +11,8 @@ struct weir_launch_options {
     gboolean json;
 };
 
-/* As weir_cli_parse(), with these options as well as the usage's own. Clear them either way. */
+/* As weir_cli_parse(), with these options as well as the usage's own, which replace any of the same
+ * name. Clear them either way. */
 bool weir_launch_options_parse(struct weir_launch_options *options, const struct weir_usage *usage,
                                int *argc, char ***argv);
 /* Options have the last word, so apply them last. */

@@ -266,12 +266,27 @@ static bool parse_fault(struct parser *p)
     return true;
 }
 
+static bool parse_choices(struct parser *p)
+{
+    struct weir_error reason;
+    if (!p->scenario->choices)
+        p->scenario->choices = g_array_new(FALSE, FALSE, sizeof(struct weir_answer));
+    do {
+        const char *word = take(p, "KIND:N=ANSWER, or none");
+        if (!word || (g_ascii_strcasecmp(word, "none") != 0 &&
+                      !check(p, weir_answers_parse(p->scenario->choices, word, &reason), &reason)))
+            return false;
+    } while (peek(p));
+    return true;
+}
+
 static const struct statement {
     const char *keyword;
     bool (*parse)(struct parser *p);
 } statements[] = {
-    {"ranks", parse_ranks}, {"rank", parse_rank},   {"set", parse_set},       {"seed", parse_seed},
-    {"flaw", parse_flaw},   {"fault", parse_fault}, {"expect", parse_expect},
+    {"ranks", parse_ranks},   {"rank", parse_rank},       {"set", parse_set},
+    {"seed", parse_seed},     {"flaw", parse_flaw},       {"fault", parse_fault},
+    {"expect", parse_expect}, {"choices", parse_choices},
 };
 
 static bool parse_statement(struct parser *p)

@@ -57,6 +57,9 @@ enum weir_status weir_scenario_run(const struct weir_scenario *scenario,
     struct cast cast = {scenario, g_new0(struct weir_actor *, scenario->ranks)};
     struct weir_launch_plan staged = *plan;
     staged.scenario = printed ? printed : scenario->text;
+    struct weir_script_chooser script;
+    if (scenario->choices && !plan->chooser)
+        staged.chooser = weir_script_chooser_init(&script, scenario->choices);
     staged.turn = take_turn;
     staged.user = &cast;
     enum weir_status status = weir_launch_run(&staged, outcome, error);

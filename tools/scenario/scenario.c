@@ -51,9 +51,67 @@ void weir_scenario_free(struct weir_scenario *scenario)
         return;
     g_array_unref(scenario->directives);
     g_array_unref(scenario->blocks);
+    g_clear_pointer(&scenario->choices, g_array_unref);
     g_free(scenario->name);
     g_free(scenario->text);
     g_free(scenario);
+}
+
+struct weir_scenario *weir_scenario_copy(const struct weir_scenario *scenario)
+{
+    struct weir_scenario *copy = weir_scenario_new(scenario->name);
+    copy->ranks = scenario->ranks;
+    copy->has_seed = scenario->has_seed;
+    copy->seed = scenario->seed;
+    copy->expect = scenario->expect;
+    copy->choices = scenario->choices ? g_array_copy(scenario->choices) : NULL;
+    for (guint i = 0; i < scenario->directives->len; i++) {
+        struct weir_directive directive =
+            g_array_index(scenario->directives, struct weir_directive, i);
+        directive.text = g_strdup(directive.text);
+        g_array_append_val(copy->directives, directive);
+    }
+    for (guint i = 0; i < scenario->blocks->len; i++) {
+        struct weir_block block = g_array_index(scenario->blocks, struct weir_block, i);
+        block.steps = g_array_copy(block.steps);
+        g_array_append_val(copy->blocks, block);
+    }
+    return copy;
+}
+
+void weir_scenario_add(struct weir_scenario *scenario, enum weir_directive_kind kind,
+                       const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct weir_directive directive = {kind, g_strdup_vprintf(format, arguments)};
+    va_end(arguments);
+    g_array_append_val(scenario->directives, directive);
+}
+
+static uint64_t messages_in(const struct weir_block *block, uint32_t ranks)
+{
+    uint64_t times[WEIR_SCENARIO_MOST_NESTING + 1] = {1}, messages = 0;
+    int depth = 0;
+    for (guint i = 0; i < block->steps->len; i++) {
+        const struct weir_step *step = &g_array_index(block->steps, struct weir_step, i);
+        const struct weir_step_form *form = &weir_step_forms[step->kind];
+        if (step->kind == WEIR_STEP_REPEAT)
+            times[depth + 1] = times[depth] * step->amount;
+        depth += (step->kind == WEIR_STEP_REPEAT) - (step->kind == WEIR_STEP_END);
+        if (form->peer && !form->receives && step->kind != WEIR_STEP_CLOSE)
+            messages += times[depth] * (step->peer == WEIR_PEER_OTHERS ? ranks - 1 : 1);
+    }
+    return messages * (block->all ? ranks : block->last - block->first + 1);
+}
+
+uint64_t weir_scenario_messages(const struct weir_scenario *scenario)
+{
+    uint64_t messages = 0;
+    for (guint i = 0; i < scenario->blocks->len; i++)
+        messages +=
+            messages_in(&g_array_index(scenario->blocks, struct weir_block, i), scenario->ranks);
+    return messages;
 }
 
 bool weir_scenario_refuse(const struct weir_scenario *scenario, struct weir_place place,
@@ -121,6 +179,8 @@ char *weir_scenario_print(const struct weir_scenario *scenario)
             &g_array_index(scenario->directives, struct weir_directive, i);
         g_string_append_printf(out, "%s %s\n", keywords[directive->kind], directive->text);
     }
+    if (scenario->choices)
+        weir_answers_print(scenario->choices, out);
     for (guint i = 0; i < scenario->blocks->len; i++)
         print_block(&g_array_index(scenario->blocks, struct weir_block, i), out);
     g_autofree char *expected = weir_expectation_text(&scenario->expect);

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "launch/outcome.h"
+#include "scenario/choices.h"
 
 #define WEIR_SCENARIO_MOST_RANKS UINT64_C(4096)
 #define WEIR_SCENARIO_MOST_BLOCKS 16384
@@ -105,11 +106,19 @@ struct weir_scenario {
     GArray *directives; /* Of struct weir_directive. */
     GArray *blocks;     /* Of struct weir_block. */
     struct weir_expectation expect;
+    GArray *choices; /* Of struct weir_answer, in place of the seed; or NULL. */
 };
 
 /* An empty scenario that expects `ok`. Removing a block or a directive from its array frees it. */
 struct weir_scenario *weir_scenario_new(const char *name);
 void weir_scenario_free(struct weir_scenario *scenario);
+/* One to edit: it has no text. */
+struct weir_scenario *weir_scenario_copy(const struct weir_scenario *scenario);
+WEIR_PRINTF(3)
+void weir_scenario_add(struct weir_scenario *scenario, enum weir_directive_kind kind,
+                       const char *format, ...);
+/* How many sends and one-sided steps the ranks run between them. */
+uint64_t weir_scenario_messages(const struct weir_scenario *scenario);
 
 /* Both give a checked scenario, or NULL. `source` is a file or, failing that, a bundled name. */
 struct weir_scenario *weir_scenario_parse(const char *name, const void *bytes, size_t length,

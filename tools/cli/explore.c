@@ -1,0 +1,187 @@
+/* weir explore: searches for a run that goes wrong, and saves it as a small scenario. */
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "console/program.h"
+#include "explore/finding.h"
+#include "explore/vary.h"
+
+#define FOLDER "findings"
+
+struct request {
+    struct weir_launch_options launch;
+    char *runs, *jobs, *patience;
+    gboolean keep_going, no_shrink;
+};
+
+static volatile sig_atomic_t interruption;
+
+static void interrupt(int signal)
+{
+    interruption = signal;
+}
+
+/* The first signal ends the search in good order, and the second ends the process. */
+static void catch_interruptions(void)
+{
+    struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART | SA_RESETHAND};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    signal(SIGCHLD, SIG_DFL);
+}
+
+static bool take_number(const char *option, const char *text, uint64_t most, uint64_t *number,
+                        struct weir_error *error)
+{
+    if (text && (weir_count_parse(text, number, NULL) != WEIR_OK || *number < 1 || *number > most))
+        weir_error_set(error, WEIR_ERR_INVALID, "%s: '%s' is not a number from 1 to %" PRIu64,
+                       option, text, most);
+    return error->status == WEIR_OK;
+}
+
+static bool take_patience(const char *text, uint64_t *patience_ns, struct weir_error *error)
+{
+    if (text && weir_time_parse(text, patience_ns, error) != WEIR_OK)
+        weir_error_prefix(error, "--patience: ");
+    return error->status == WEIR_OK;
+}
+
+/* Before the search, so that an hour's work is not lost for want of a place to put it. */
+static bool check_folder(const char *folder, struct weir_error *error)
+{
+    g_autofree char *nearest = g_canonicalize_filename(folder, NULL);
+    while (!g_file_test(nearest, G_FILE_TEST_EXISTS)) {
+        g_autofree char *child = nearest;
+        nearest = g_path_get_dirname(child);
+    }
+    if (!*folder || !g_file_test(nearest, G_FILE_TEST_IS_DIR) || access(nearest, W_OK | X_OK) != 0)
+        weir_error_set(error, WEIR_ERR_INVALID, "-o: cannot write into a folder named '%s'",
+                       folder);
+    return error->status == WEIR_OK;
+}
+
+static double workers_seconds(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / G_USEC_PER_SEC;
+}
+
+/* Shrinks a finding, saves it and tells of it: in `list` if there is one, and otherwise aloud. */
+static void keep(const struct request *request, const struct weir_bench *bench,
+                 struct weir_finding *finding, json_object *list, struct weir_error *error)
+{
+    (void)bench;
+    weir_finding_save(finding, request->launch.output, error);
+    if (list)
+        json_object_array_add(list, weir_finding_json(finding));
+    else
+        weir_finding_print(finding, stdout);
+    weir_finding_clear(finding);
+}
+
+static void sum_up(const struct weir_search *search, uint64_t seed, double seconds,
+                   json_object *findings)
+{
+    if (!findings) {
+        printf("%" PRIu64 " run%s from seed %" PRIu64 ", %u finding%s.\n", search->runs,
+               search->runs == 1 ? "" : "s", seed, search->sightings->len,
+               search->sightings->len == 1 ? "" : "s");
+        weir_reach_print(&search->reach, stdout);
+        return;
+    }
+    json_object *object = json_object_new_object();
+    json_object_object_add(object, "runs", json_object_new_uint64(search->runs));
+    json_object_object_add(object, "seed", json_object_new_uint64(seed));
+    json_object_object_add(object, "search_cpu_ms",
+                           json_object_new_int64((int64_t)(seconds * 1e3)));
+    json_object_object_add(object, "findings", findings);
+    weir_reach_add_json(&search->reach, object);
+    weir_cli_print_json(object);
+}
+
+/* Gives whether anything was found. */
+static bool search_at_random(const struct request *request, const struct weir_bench *bench,
+                             const struct weir_scenario *scenario, struct weir_error *error)
+{
+    uint64_t runs = 10000, jobs = MIN(g_get_num_processors(), WEIR_MOST_JOBS);
+    if (!take_number("--runs", request->runs, INT64_MAX, &runs, error) ||
+        !take_number("--jobs", request->jobs, WEIR_MOST_JOBS, &jobs, error))
+        return false;
+    struct weir_search_plan plan = {scenario, runs,         (uint32_t)jobs, request->keep_going,
+                                    stderr,   &interruption};
+    struct weir_search search;
+    if (weir_search_run(bench, &plan, &search, error) == WEIR_OK) {
+        double seconds = workers_seconds();
+        json_object *list = request->launch.json ? json_object_new_array() : NULL;
+        for (guint i = 0; i < search.sightings->len; i++) {
+            struct weir_finding finding = {
+                g_array_index(search.sightings, struct weir_sighting, i)};
+            finding.scenario = weir_vary(scenario, finding.sighting.run);
+            keep(request, bench, &finding, list, error);
+        }
+        sum_up(&search, scenario->seed, seconds, list);
+    }
+    bool found = search.sightings->len > 0;
+    g_array_unref(search.sightings);
+    return found;
+}
+
+static int explore(const char *source, const struct request *request)
+{
+    struct weir_error error = {WEIR_OK};
+    struct weir_bench bench = {0};
+    struct weir_scenario *scenario = weir_scenario_load(source, &error);
+    catch_interruptions();
+    bool found =
+        scenario && check_folder(request->launch.output, &error) &&
+        weir_bench_open(&bench, &error) == WEIR_OK &&
+        take_patience(request->patience, &bench.patience_ns, &error) &&
+        weir_scenario_absorb(scenario, &request->launch, &bench.stall_ns, &error) == WEIR_OK &&
+        search_at_random(request, &bench, scenario, &error);
+    weir_bench_close(&bench);
+    weir_scenario_free(scenario);
+    if (error.status != WEIR_OK)
+        return weir_cli_fail(&error);
+    if (found)
+        return WEIR_EXIT_FINDING;
+    return interruption ? WEIR_EXIT_SIGNALLED + interruption : WEIR_EXIT_OK;
+}
+
+int weir_command_explore(int argc, char **argv)
+{
+    struct request request = {0};
+    const GOptionEntry options[] = {
+        {"runs", 0, 0, G_OPTION_ARG_STRING, &request.runs, "Try this many runs (default 10000)",
+         "N"},
+        {"jobs", 'j', 0, G_OPTION_ARG_STRING, &request.jobs,
+         "Use this many processes (default: one for each core)", "N"},
+        {"keep-going", 0, 0, G_OPTION_ARG_NONE, &request.keep_going,
+         "Go on after a finding, and keep one of each kind", NULL},
+        {"no-shrink", 0, 0, G_OPTION_ARG_NONE, &request.no_shrink, "Save a finding as it was found",
+         NULL},
+        {"patience", 0, 0, G_OPTION_ARG_STRING, &request.patience,
+         "Call a run endless after this much processor time (default 10s; 0 for never)", "TIME"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request.launch.output,
+         "Save findings in this folder (default " FOLDER ")", "DIR"},
+        {NULL},
+    };
+    const struct weir_usage usage = {
+        "SCENARIO",
+        "Run a scenario under many schedules, faults and small settings, and shrink what fails.\n"
+        "SCENARIO is a file or a bundled name; 'generic' does a little of everything.",
+        1, 1, options};
+    int status = WEIR_EXIT_USAGE;
+    if (weir_launch_options_parse(&request.launch, &usage, &argc, &argv)) {
+        request.launch.output = request.launch.output ? request.launch.output : g_strdup(FOLDER);
+        status = explore(argv[1], &request);
+    }
+    weir_launch_options_clear(&request.launch);
+    g_free(request.runs);
+    g_free(request.jobs);
+    g_free(request.patience);
+    return status;
+}
