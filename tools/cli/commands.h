@@ -9,6 +9,7 @@ int weir_command_draw(int argc, char **argv);
 int weir_command_dump(int argc, char **argv);
 int weir_command_doctor(int argc, char **argv);
 int weir_command_replay(int argc, char **argv);
+int weir_command_extract(int argc, char **argv);
 int weir_command_pack(int argc, char **argv);
 int weir_command_info(int argc, char **argv);
 int weir_command_softroce(int argc, char **argv);

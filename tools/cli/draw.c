@@ -7,15 +7,18 @@
 #include "render/charts.h"
 #include "render/picture.h"
 #include "render/states.h"
+#include "render/waits.h"
 
 static const struct picture {
     const char *name;
-    /* NULL for the states, which are a graph, and need no trace. */
+    /* A picture is SVG or DOT. The states have neither function, since they need no trace. */
     char *(*chart)(const struct weir_trace *, const struct weir_filter *, struct weir_error *);
+    char *(*graph)(const struct weir_trace *, const struct weir_filter *);
 } pictures[] = {
     {"states"},
     {"sequence", weir_sequence_svg},
     {"credits", weir_credits_svg},
+    {"waits", .graph = weir_waits_dot},
 };
 
 struct request {
@@ -57,9 +60,12 @@ static int find_machine(struct request *request)
 static int check(struct request *request)
 {
     const struct weir_filter_words *words = &request->words;
-    if (request->picture->chart && (request->machine || request->pages))
+    bool of_trace = request->picture->chart || request->picture->graph;
+    if (request->picture->graph && (words->from || words->to))
+        return weir_cli_misuse("waits are drawn where the trace ends, so take no --from or --to");
+    if (of_trace && (request->machine || request->pages))
         return weir_cli_misuse("--machine and --pages go only with states");
-    if (!request->trace && (request->picture->chart || words->ranks || words->from || words->to))
+    if (!request->trace && (of_trace || words->ranks || words->from || words->to))
         return weir_cli_misuse("expected a TRACE");
     if (request->pages && (request->trace || request->output || request->machine))
         return weir_cli_misuse("--pages takes no TRACE, -o or --machine");
@@ -76,7 +82,9 @@ static enum weir_status render(const struct request *request, const struct weir_
         return svg ? weir_picture_save_svg(request->output, svg, error) : error->status;
     }
     g_autofree char *dot =
-        weir_states_dot(request->machines, request->machine_count, trace, filter);
+        request->picture->graph
+            ? request->picture->graph(trace, filter)
+            : weir_states_dot(request->machines, request->machine_count, trace, filter);
     return weir_picture_save_graph(request->output, dot, error);
 }
 
@@ -113,7 +121,7 @@ int weir_command_draw(int argc, char **argv)
     struct request request = {.machines = weir_machines, .machine_count = WEIR_MACHINE_COUNT};
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request.output,
-         "The file to write: .svg, .png or .pdf, or .dot for states", "FILE"},
+         "The file to write: .svg, .png or .pdf, or .dot for states and waits", "FILE"},
         WEIR_FILTER_OPTIONS(request.words),
         {"machine", 0, 0, G_OPTION_ARG_STRING, &request.machine,
          "Only this state machine, such as endpoint", "NAME"},
@@ -122,11 +130,12 @@ int weir_command_draw(int argc, char **argv)
         {NULL},
     };
     const struct weir_usage usage = {
-        "states|sequence|credits [TRACE] -o FILE",
+        "states|sequence|credits|waits [TRACE] -o FILE",
         "Draw a picture.\n\n"
         "  states     The state machines; with a trace, how often each edge was taken\n"
         "  sequence   The messages between ranks, and what each was left waiting for\n"
-        "  credits    Where each lane's credits were, over time",
+        "  credits    Where each lane's credits were, over time\n"
+        "  waits      Who waits for whom where the trace ends, and the verdict",
         1, 2, options};
     int status = weir_cli_parse(&usage, &argc, &argv) ? run(&request, argc, argv) : WEIR_EXIT_USAGE;
     weir_filter_words_clear(&request.words);

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "replay/inspect.h"
 
 static void print_json(const struct weir_replay *replay)
 {
@@ -48,26 +49,70 @@ static void print_text(const struct weir_replay *replay, uint32_t ranks)
                replay->partial);
 }
 
+static void print_stop(const struct weir_until *until, bool json)
+{
+    if (!json) {
+        printf("stopped %s rank %u #%" PRIu64 " (%s, %s)\n", until->exact ? "at" : "next to",
+               until->rank, until->seq, until->kind, weir_time_text(until->t).text);
+        weir_inspect_print(until->state, stdout);
+        return;
+    }
+    json_object *object = json_object_new_object();
+    json_object_object_add(object, "result", json_object_new_string("stopped"));
+    json_object_object_add(object, "rank", json_object_new_int64(until->rank));
+    json_object_object_add(object, "seq", json_object_new_uint64(until->seq));
+    json_object_object_add(object, "t", json_object_new_uint64(until->t));
+    json_object_object_add(object, "kind", json_object_new_string(until->kind));
+    json_object_object_add(object, "exact", json_object_new_boolean(until->exact));
+    json_object_object_add(object, "state", json_object_get(until->state));
+    weir_cli_print_json(object);
+}
+
+/* The doctor writes a record's number after a '#', so one is allowed here. */
+static bool parse_place(const char *text, struct weir_until *until)
+{
+    g_auto(GStrv) parts = g_strsplit(text, ":", 2);
+    uint64_t rank = 0;
+    bool good = parts[0] && parts[1] && weir_count_parse(parts[0], &rank, NULL) == WEIR_OK &&
+                weir_count_parse(parts[1] + (parts[1][0] == '#'), &until->seq, NULL) == WEIR_OK;
+    until->rank = (uint32_t)rank;
+    return good && rank <= UINT32_MAX && until->seq > 0;
+}
+
 int weir_command_replay(int argc, char **argv)
 {
     gboolean json = FALSE;
-    const GOptionEntry options[] = {WEIR_JSON_OPTION(json), {NULL}};
+    g_autofree char *place = NULL;
+    const GOptionEntry options[] = {
+        {"until", 0, 0, G_OPTION_ARG_STRING, &place,
+         "Stop at this record, and print the transport's state", "RANK:SEQ"},
+        WEIR_JSON_OPTION(json),
+        {NULL},
+    };
     const struct weir_usage usage = {
         "TRACE",
         "Drive the transport from a full trace's inputs, and report the first effect that differs.",
         1, 1, options};
     if (!weir_cli_parse(&usage, &argc, &argv))
         return WEIR_EXIT_USAGE;
+    struct weir_until until = {0};
+    if (place && !parse_place(place, &until))
+        return weir_cli_misuse("--until takes RANK:SEQ, such as 1:250; records count from 1");
     struct weir_error error;
     struct weir_trace *trace = NULL;
     struct weir_replay replay = {0};
     bool ran = weir_cli_open_trace(argv[1], &trace, &error) == WEIR_OK &&
-               weir_replay_run(trace, &replay, &error) == WEIR_OK;
-    if (ran && json)
+               (place ? weir_replay_until(trace, &until, &replay, &error)
+                      : weir_replay_run(trace, &replay, &error)) == WEIR_OK;
+    if (ran && until.state)
+        print_stop(&until, json);
+    else if (ran && json)
         print_json(&replay);
     else if (ran)
         print_text(&replay, weir_trace_info(trace)->ranks);
+    bool diverged = replay.diverged && !until.state;
+    json_object_put(until.state);
     weir_replay_clear(&replay);
     weir_trace_close(trace);
-    return !ran ? weir_cli_fail(&error) : replay.diverged ? WEIR_EXIT_FINDING : WEIR_EXIT_OK;
+    return !ran ? weir_cli_fail(&error) : diverged ? WEIR_EXIT_FINDING : WEIR_EXIT_OK;
 }

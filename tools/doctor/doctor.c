@@ -114,6 +114,10 @@ struct weir_verdict *weir_doctor_examine(const struct weir_trace *trace)
     struct weir_facts *facts = weir_facts_gather(trace);
     struct weir_verdict *verdict = weir_verdict_new(WEIR_VERDICT_UNKNOWN, WEIR_CAUSE_NONE);
     decide(facts, verdict);
+    if (verdict->kind == WEIR_VERDICT_OK || verdict->kind == WEIR_VERDICT_RUNNING) {
+        weir_delays_end(facts->delays, facts->end);
+        verdict->delays = g_steal_pointer(&facts->delays);
+    }
     weir_facts_free(facts);
     return verdict;
 }

@@ -180,6 +180,7 @@ struct weir_facts *weir_facts_gather(const struct weir_trace *trace)
     facts->info = weir_trace_info(trace);
     facts->ranks = g_new0(struct weir_rank_facts, facts->info->ranks);
     facts->books = weir_books_new(facts->info->ranks);
+    facts->delays = weir_delays_new(facts->info->ranks);
     facts->latest = g_hash_table_new_full(hash_subject, same_subject, g_free, NULL);
     facts->failures = g_array_new(FALSE, FALSE, sizeof(struct weir_failure));
     g_array_set_clear_func(facts->failures, clear_failure);
@@ -188,6 +189,7 @@ struct weir_facts *weir_facts_gather(const struct weir_trace *trace)
     for (const struct weir_moment *moment; (moment = weir_cursor_next(cursor));) {
         note_program(&facts->ranks[moment->record.rank], moment);
         note(facts, moment);
+        weir_delays_note(facts->delays, &moment->record);
         facts->end = moment->record.t;
     }
     weir_cursor_free(cursor);
@@ -206,6 +208,7 @@ void weir_facts_free(struct weir_facts *facts)
     g_ptr_array_unref(facts->endpoints);
     g_array_unref(facts->failures);
     g_hash_table_unref(facts->latest);
+    weir_delays_free(facts->delays);
     weir_books_free(facts->books);
     g_free(facts->ranks);
     g_free(facts);

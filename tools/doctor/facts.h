@@ -4,6 +4,7 @@
 #define WEIR_DOCTOR_FACTS_H
 
 #include "audit/books.h"
+#include "doctor/delays.h"
 #include "trace/trace.h"
 
 struct weir_rank_facts {
@@ -34,6 +35,7 @@ struct weir_facts {
     GArray *failures;     /* Of weir_failure, oldest first. */
     struct weir_imbalance imbalance; /* The first. */
     uint64_t end;                    /* The last time that any rank is known to have been there. */
+    struct weir_delays *delays;
     uint64_t messages, credit_messages, ring_writes;
 };
 

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/units.h"
+#include "doctor/delays.h"
 
 WEIR_DEFINE_WORDS(weir_verdict_words, "verdict", WEIR_VERDICTS);
 WEIR_DEFINE_WORDS(weir_cause_words, "cause", WEIR_CAUSES);
@@ -30,6 +31,7 @@ void weir_verdict_free(struct weir_verdict *verdict)
     g_array_unref(verdict->ranks);
     g_string_free(verdict->summary, TRUE);
     g_array_unref(verdict->evidence);
+    weir_delays_free(verdict->delays);
     g_free(verdict);
 }
 
@@ -52,6 +54,7 @@ void weir_verdict_print(const struct weir_verdict *verdict, const char *trace_pa
         fprintf(out, "  %s [rank %u #%" PRIu64 ", %s]\n", item->says, item->rank, item->seq,
                 weir_time_text(item->t).text);
     }
+    weir_delays_print(verdict->delays, out);
     if (trace_path && verdict->kind != WEIR_VERDICT_OK && verdict->kind != WEIR_VERDICT_RUNNING)
         print_next_step(trace_path, out);
 }
@@ -86,5 +89,6 @@ json_object *weir_verdict_json(const struct weir_verdict *verdict)
     json_object_object_add(object, "ranks", ranks);
     json_object_object_add(object, "summary", json_object_new_string(verdict->summary->str));
     json_object_object_add(object, "evidence", evidence);
+    json_object_object_add(object, "delays", weir_delays_json(verdict->delays));
     return object;
 }

@@ -51,9 +51,10 @@ struct weir_evidence {
 struct weir_verdict {
     enum weir_verdict_kind kind;
     enum weir_cause cause;
-    GArray *ranks;    /* Of uint32_t; the culprit first. */
-    GString *summary; /* A sentence or two. */
-    GArray *evidence; /* Of struct weir_evidence. */
+    GArray *ranks;              /* Of uint32_t; the culprit first. */
+    GString *summary;           /* A sentence or two. */
+    GArray *evidence;           /* Of struct weir_evidence. */
+    struct weir_delays *delays; /* NULL unless it is `ok` or `running`. */
 };
 
 struct weir_verdict *weir_verdict_new(enum weir_verdict_kind kind, enum weir_cause cause);

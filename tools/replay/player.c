@@ -91,6 +91,8 @@ static void check(void *user, const struct weir_record *record, const void *extr
 {
     struct weir_player *player = user;
     enum weir_role role = weir_kinds[record->kind].role;
+    if (role == WEIR_ROLE_NOTE && !player->muted)
+        weir_stop_see(player->stop, player->context, record, 0);
     if (role == WEIR_ROLE_NOTE || player->muted)
         return;
     if (player->next == player->scene->len && player->open_ended) {
@@ -103,6 +105,7 @@ static void check(void *user, const struct weir_record *record, const void *extr
         diverge(player, record, field);
         return;
     }
+    weir_stop_see(player->stop, player->context, record, cue->record.seq);
     player->next++;
     ++*(role == WEIR_ROLE_INPUT ? &player->result->inputs : &player->result->effects);
 }
@@ -138,6 +141,8 @@ enum weir_status weir_player_play(struct weir_player *player, const struct weir_
         weir_player_call(player, first);
     if (status == WEIR_OK && !player->muted && player->next < player->scene->len)
         diverge(player, NULL, NULL);
+    if (!player->result->diverged)
+        weir_stop_end_scene(player->stop, player->context);
     g_array_set_size(player->scene, 0);
     return status;
 }

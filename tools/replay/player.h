@@ -6,7 +6,7 @@
 #include <glib.h>
 
 #include "core/core.h"
-#include "replay/replay.h"
+#include "replay/stop.h"
 
 /* One input or effect. */
 struct weir_cue {
@@ -27,6 +27,7 @@ struct weir_player {
     struct weir_recorder recorder;
     struct weir_context *context;
     struct weir_replay *result;
+    struct weir_stop *stop; /* Or NULL. */
     struct weir_scratch
         *scratch; /* Two: overflow blocks are copied from, so they must not overlap. */
 

@@ -3,6 +3,7 @@
  */
 #include "replay/replay.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "record/schema.h"
@@ -12,6 +13,7 @@ struct stage {
     const struct weir_trace *trace;
     struct weir_replay *result;
     struct weir_player **players;
+    struct weir_stop *stop; /* Or NULL. */
     struct weir_scratch scratch[2];
 };
 
@@ -69,18 +71,23 @@ static enum weir_status deal(struct stage *stage, const struct weir_moment *mome
     if (!player) {
         player = stage->players[record->rank] = g_new0(struct weir_player, 1);
         player->result = stage->result;
+        player->stop = stage->stop;
         player->scratch = stage->scratch;
         player->scene = g_array_new(FALSE, FALSE, sizeof(struct weir_cue));
     }
     if (record->seq != ++player->last_seq)
         return play_last_scene(stage, record->rank, true, error);
-    if (weir_kinds[record->kind].role == WEIR_ROLE_NOTE || player->muted)
+    if (player->muted)
         return WEIR_OK;
 
     enum weir_status status = WEIR_OK;
     if (player->depth == 0 &&
         (record->kind == WEIR_KIND_CALL || record->kind == WEIR_KIND_PROGRESS))
         status = play_scene(stage, record->rank, error);
+    if (stage->stop)
+        weir_stop_read(stage->stop, moment);
+    if (weir_kinds[record->kind].role == WEIR_ROLE_NOTE)
+        return status;
     player->depth += (record->kind == WEIR_KIND_ENTER) - (record->kind == WEIR_KIND_LEAVE);
     struct weir_cue cue = {*record, moment->own_t};
     memcpy(cue.extra, moment->extra, record->extra);
@@ -98,29 +105,36 @@ static enum weir_status check_replayable(const struct weir_trace_info *info,
     if (info->protocol_revision != WEIR_PROTOCOL_REVISION)
         return WEIR_FAIL(error, WEIR_ERR_INVALID,
                          "the trace is of protocol revision %u, and this Weir replays only "
-                         "revision %d; dump, doctor and draw still read it",
+                         "revision %d; dump, doctor and draw still read it, and "
+                         "'weir extract' makes it a scenario that this Weir can run",
                          info->protocol_revision, WEIR_PROTOCOL_REVISION);
     return WEIR_OK;
 }
 
-enum weir_status weir_replay_run(const struct weir_trace *trace, struct weir_replay *result,
-                                 struct weir_error *error)
+static bool is_over(const struct stage *stage)
+{
+    return stage->result->diverged || (stage->stop && stage->stop->until->state);
+}
+
+static enum weir_status run(const struct weir_trace *trace, struct weir_stop *stop,
+                            struct weir_replay *result, struct weir_error *error)
 {
     const struct weir_trace_info *info = weir_trace_info(trace);
-    struct stage stage = {trace, result, g_new0(struct weir_player *, info->ranks)};
+    struct stage stage = {trace, result, g_new0(struct weir_player *, info->ranks), stop};
     *result = (struct weir_replay){0};
     enum weir_status status = check_replayable(info, error);
 
     struct weir_cursor *cursor = weir_cursor_new(trace);
     for (const struct weir_moment *moment;
-         status == WEIR_OK && !result->diverged && (moment = weir_cursor_next(cursor));)
-        status = deal(&stage, moment, error);
+         status == WEIR_OK && !is_over(&stage) && (moment = weir_cursor_next(cursor));)
+        if (!stop || moment->record.rank == stop->until->rank)
+            status = deal(&stage, moment, error);
     weir_cursor_free(cursor);
 
     for (uint32_t rank = 0; rank < info->ranks; rank++) {
         if (!stage.players[rank])
             continue;
-        if (status == WEIR_OK && !result->diverged)
+        if (status == WEIR_OK && !is_over(&stage))
             status = play_last_scene(&stage, rank,
                                      !info->rank[rank].closed || !info->rank[rank].complete, error);
         weir_player_free(stage.players[rank]);
@@ -131,6 +145,30 @@ enum weir_status weir_replay_run(const struct weir_trace *trace, struct weir_rep
     if (status == WEIR_OK && result->ranks == 0)
         return WEIR_FAIL(error, WEIR_ERR_INVALID,
                          "replay needs a rank's records from its first; record with trace=full");
+    return status;
+}
+
+enum weir_status weir_replay_run(const struct weir_trace *trace, struct weir_replay *result,
+                                 struct weir_error *error)
+{
+    return run(trace, NULL, result, error);
+}
+
+enum weir_status weir_replay_until(const struct weir_trace *trace, struct weir_until *until,
+                                   struct weir_replay *result, struct weir_error *error)
+{
+    const struct weir_trace_info *info = weir_trace_info(trace);
+    *result = (struct weir_replay){0};
+    if (until->rank >= info->ranks || !info->rank[until->rank].present)
+        return WEIR_FAIL(error, WEIR_ERR_INVALID, "the trace has no records of rank %u",
+                         until->rank);
+    struct weir_stop stop = {until, g_array_new(FALSE, FALSE, sizeof(struct weir_record))};
+    enum weir_status status = run(trace, &stop, result, error);
+    g_array_unref(stop.notes);
+    if (status == WEIR_OK && !until->state && !result->diverged)
+        return WEIR_FAIL(error, WEIR_ERR_INVALID,
+                         "rank %u can be replayed only as far as #%" PRIu64, until->rank,
+                         stop.last_seq);
     return status;
 }
 

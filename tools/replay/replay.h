@@ -3,6 +3,10 @@
 #ifndef WEIR_REPLAY_REPLAY_H
 #define WEIR_REPLAY_REPLAY_H
 
+#include <json.h>
+
+#include <weir/context.h>
+
 #include "trace/trace.h"
 
 struct weir_replay {
@@ -21,5 +25,20 @@ struct weir_replay {
 enum weir_status weir_replay_run(const struct weir_trace *trace, struct weir_replay *result,
                                  struct weir_error *error);
 void weir_replay_clear(struct weir_replay *result);
+
+/* A record to stop at. The caller fills in the first two. */
+struct weir_until {
+    uint32_t rank;
+    uint64_t seq, t;
+    const char *kind;
+    bool exact;         /* The core was stopped as it wrote that very record. */
+    json_object *state; /* See inspect.h; the caller frees it. NULL if replay diverged first. */
+};
+
+/* Replays that one rank, as far as the call in which the record falls. */
+enum weir_status weir_replay_until(const struct weir_trace *trace, struct weir_until *until,
+                                   struct weir_replay *result, struct weir_error *error);
+/* Called once, at that record. It does nothing, and is there for a debugger to stop in. */
+void weir_replay_breakpoint(struct weir_context *context);
 
 #endif
