@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "console/program.h"
-#include "explore/finding.h"
+#include "explore/shrink.h"
 #include "explore/vary.h"
 
 #define FOLDER "findings"
@@ -72,9 +72,11 @@ static double workers_seconds(void)
 
 /* Shrinks a finding, saves it and tells of it: in `list` if there is one, and otherwise aloud. */
 static void keep(const struct request *request, const struct weir_bench *bench,
-                 struct weir_finding *finding, json_object *list, struct weir_error *error)
+                 struct weir_finding *finding, const struct weir_scenario *base, json_object *list,
+                 struct weir_error *error)
 {
-    (void)bench;
+    if (!request->no_shrink)
+        weir_finding_shrink(bench, finding, base, &interruption);
     weir_finding_save(finding, request->launch.output, error);
     if (list)
         json_object_array_add(list, weir_finding_json(finding));
@@ -121,7 +123,7 @@ static bool search_at_random(const struct request *request, const struct weir_be
             struct weir_finding finding = {
                 g_array_index(search.sightings, struct weir_sighting, i)};
             finding.scenario = weir_vary(scenario, finding.sighting.run);
-            keep(request, bench, &finding, list, error);
+            keep(request, bench, &finding, scenario, list, error);
         }
         sum_up(&search, scenario->seed, seconds, list);
     }

@@ -26,7 +26,7 @@ enum weir_status weir_answers_add(GArray *answers, struct weir_answer answer,
                                   struct weir_error *error)
 {
     if (find(answers, &answer))
-        return WEIR_FAIL(error, WEIR_ERR_INVALID, "%s:%" PRIu64 " is answered twice",
+        return WEIR_FAIL(error, WEIR_ERR_INVALID, "%s@%" PRIu64 " is answered twice",
                          weir_words_name(&weir_choice_words, answer.kind), answer.nth);
     guint at = answers->len;
     while (at > 0 && compare(&g_array_index(answers, struct weir_answer, at - 1), &answer) > 0)
@@ -37,12 +37,12 @@ enum weir_status weir_answers_add(GArray *answers, struct weir_answer answer,
 
 enum weir_status weir_answers_parse(GArray *answers, const char *word, struct weir_error *error)
 {
-    g_auto(GStrv) parts = g_strsplit_set(word, ":=", 3);
+    g_auto(GStrv) parts = g_strsplit_set(word, "@=", 3);
     uint64_t nth = 0, answer = 0;
     if (g_strv_length(parts) != 3 || weir_count_parse(parts[1], &nth, NULL) != WEIR_OK ||
         weir_count_parse(parts[2], &answer, NULL) != WEIR_OK || nth == 0 || answer > UINT32_MAX)
         return WEIR_FAIL(error, WEIR_ERR_INVALID,
-                         "'%.64s' is not KIND:N=ANSWER, such as wire-delay:12=3; N counts from 1",
+                         "'%.64s' is not KIND@N=ANSWER, such as wire-delay@12=3; N counts from 1",
                          word);
     int kind = weir_words_find(&weir_choice_words, parts[0]);
     if (kind < 0)
@@ -57,7 +57,7 @@ void weir_answers_print(const GArray *answers, GString *out)
     for (guint i = 0; i < answers->len; i++) {
         const struct weir_answer *answer = &g_array_index(answers, struct weir_answer, i);
         g_string_append_printf(
-            out, "%s %s:%" PRIu64 "=%u", i > 0 && i % ANSWERS_ON_A_LINE == 0 ? "\nchoices" : "",
+            out, "%s %s@%" PRIu64 "=%u", i > 0 && i % ANSWERS_ON_A_LINE == 0 ? "\nchoices" : "",
             weir_words_name(&weir_choice_words, answer->kind), answer->nth, answer->answer);
     }
     g_string_append_c(out, '\n');

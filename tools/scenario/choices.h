@@ -1,4 +1,4 @@
-/* A schedule written out: the answers that differ from 0, as in `choices wire-delay:12=3`. */
+/* A schedule written out: the answers that differ from 0, as in `choices wire-delay@12=3`. */
 #ifndef WEIR_SCENARIO_CHOICES_H
 #define WEIR_SCENARIO_CHOICES_H
 
@@ -17,7 +17,7 @@ struct weir_answer {
 /* Adds one to an array of them, which it keeps sorted by kind and then by number. */
 enum weir_status weir_answers_add(GArray *answers, struct weir_answer answer,
                                   struct weir_error *error);
-/* The same, from a word such as "wire-delay:12=3". */
+/* The same, from a word such as "wire-delay@12=3". */
 enum weir_status weir_answers_parse(GArray *answers, const char *word, struct weir_error *error);
 /* As `choices` lines. */
 void weir_answers_print(const GArray *answers, GString *out);

@@ -272,7 +272,7 @@ static bool parse_choices(struct parser *p)
     if (!p->scenario->choices)
         p->scenario->choices = g_array_new(FALSE, FALSE, sizeof(struct weir_answer));
     do {
-        const char *word = take(p, "KIND:N=ANSWER, or none");
+        const char *word = take(p, "KIND@N=ANSWER, or none");
         if (!word || (g_ascii_strcasecmp(word, "none") != 0 &&
                       !check(p, weir_answers_parse(p->scenario->choices, word, &reason), &reason)))
             return false;
