@@ -126,8 +126,11 @@ void weir_call_record(struct weir_context *context, int32_t peer,
     struct weir_record record = weir_record_of(WEIR_KIND_CALL, peer);
     record.call = *call;
     context->busy_at = context->now;
+    /* That a rank has gone must outlive a flight trace's tail, which its leaving may fill. */
+    struct weir_keep last = {0};
     weir_record_write(context->recorder, &record, extra,
-                      extra && !all_zero(extra, sizeof *extra) ? sizeof *extra : 0, NULL);
+                      extra && !all_zero(extra, sizeof *extra) ? sizeof *extra : 0,
+                      call->call == WEIR_CALL_FREE ? &last : NULL);
 }
 
 enum weir_status weir_call_arguments(struct weir_context *context, void *ours, size_t size,
