@@ -7,10 +7,6 @@
 #include "match/entry.h"
 #include "match/transfer.h"
 
-enum {
-    BYTES_PER_HEADER = 64
-};
-
 static int rank_of(const struct weir_match_peer *peer)
 {
     return peer->endpoint->owner.peer;
@@ -23,7 +19,7 @@ static bool is_block(const struct weir_entry *entry)
 
 static int64_t cost_of_keeping(const struct weir_envelope *envelope, const struct weir_entry *block)
 {
-    return BYTES_PER_HEADER +
+    return WEIR_UNEXPECTED_HEADER_BYTES +
            (envelope->type == WEIR_MESSAGE_EAGER && !block ? (int64_t)envelope->length : 0);
 }
 

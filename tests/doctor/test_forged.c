@@ -262,9 +262,75 @@ STORY(wrong_data)
 STORY(missing_file)
 {
     g_autofree char *file = weir_forge_path(job->forge, "rank-1" WEIR_FILE_SUFFIX);
+    post(job, 0, true);
     park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
     g_assert_cmpint(remove(file), ==, 0);
     expect(job, "unknown", 1, "Rank 0 has 3 sends to rank 1 waiting for a credit");
+}
+
+STORY(missing_file_that_is_not_needed)
+{
+    g_autofree char *file = weir_forge_path(job->forge, "rank-1" WEIR_FILE_SUFFIX);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
+    g_assert_cmpint(remove(file), ==, 0);
+    expect(job, "stalled never-retried", 0, "That holds without rank 1");
+}
+
+STORY(read_depth_held_by_no_post)
+{
+    weir_account_issue(&job->accounts[0][WEIR_LEDGER_READ_DEPTH], 2);
+    move(job, 0, WEIR_LEDGER_READ_DEPTH, -2);
+    post(job, 0, false);
+    expect(job, "deadlock credit-leaked", 0, "Rank 0 lost 1 read slot");
+}
+
+STORY(fragment_came_back_unnoticed)
+{
+    job->common = (struct weir_owner){&job->forge->rank[0], WEIR_NO_PEER, .lane = WEIR_NO_LANE};
+    struct weir_account pool = weir_account_of(&job->common, WEIR_LEDGER_FRAGMENTS);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_FRAGMENTS);
+    weir_account_issue(&pool, 1);
+    expect(job, "deadlock never-retried", 0, "It has had 1 send fragment since here");
+}
+
+STORY(memory_came_back_unnoticed)
+{
+    job->common = (struct weir_owner){&job->forge->rank[1], WEIR_NO_PEER, .lane = WEIR_NO_LANE};
+    struct weir_account memory = weir_account_of(&job->common, WEIR_LEDGER_OVERFLOW_BYTES);
+    weir_park(&job->forge->rank[1], &(struct weir_parking){0}, 0,
+              &(struct weir_park_record){WEIR_WAITER_INBOX, WEIR_LACKS_BALANCE,
+                                         WEIR_LEDGER_OVERFLOW_BYTES, .count = 1, .length = 100});
+    weir_account_issue(&memory, 163);
+    expect(job, "deadlock overflow-full", 1, "has no room to keep");
+    weir_account_issue(&memory, 1);
+    expect(job, "deadlock never-retried", 1, "It has room now");
+}
+
+STORY(close_behind_a_stuck_lane)
+{
+    enter_state(job, 0, WEIR_CLOSING);
+    send_and_arrive(job, WEIR_LEDGER_CREDITS_OWED);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
+    expect(job, "deadlock credit-withheld", 1, "3 queued on its lanes");
+}
+
+/* As in a flight trace that has dropped rank 1's earlier states. */
+static void test_stale_request_proved_later(void)
+{
+    struct job job = {WEIR_FORGE(.ranks = 2)};
+    struct weir_record taken = weir_record_of(WEIR_KIND_STATE, 1),
+                       broke = weir_record_of(WEIR_KIND_STATE, 0),
+                       failure = weir_record_of(WEIR_KIND_FAILURE, 0);
+    taken.state = (struct weir_state_record){WEIR_MACHINE_ENDPOINT, WEIR_CLOSED, WEIR_CONNECT_ACK,
+                                             WEIR_ON_REQUEST, .epoch = 2};
+    broke.state = (struct weir_state_record){WEIR_MACHINE_ENDPOINT, WEIR_CONNECTED, WEIR_FAILED,
+                                             WEIR_ON_FAILURE, .epoch = 1};
+    failure.failure.status = WEIR_ERR_UNREACHABLE;
+    weir_forge_put(job.forge, 0, 1000, taken);
+    weir_forge_put(job.forge, 1, WEIR_SECOND, failure);
+    weir_forge_put(job.forge, 1, WEIR_SECOND, broke);
+    expect_now(&job, "failed not-connected", 0, "Rank 1 was by then connected, in epoch 1");
+    weir_forge_free(job.forge);
 }
 
 #define ADD(name) g_test_add("/forged/" #name, struct job, NULL, begin, name, end)
@@ -291,5 +357,11 @@ int main(int argc, char **argv)
     ADD(program_that_could_still_send);
     ADD(wrong_data);
     ADD(missing_file);
+    ADD(missing_file_that_is_not_needed);
+    ADD(read_depth_held_by_no_post);
+    ADD(fragment_came_back_unnoticed);
+    ADD(memory_came_back_unnoticed);
+    ADD(close_behind_a_stuck_lane);
+    g_test_add_func("/forged/stale_request_proved_later", test_stale_request_proved_later);
     return g_test_run();
 }

@@ -25,6 +25,10 @@ static const struct story {
     {"leak-without-a-hang",
      "ranks 2\nset credits=8 ring_slots=0\nflaw no-refund\nfault post-error nth=3 rank=0\n" ONE_WAY,
      "violation credit-leaked", 0, "Rank 0 lost 1 credit on its high lane"},
+    {"budget-not-refunded",
+     "ranks 2\nset srq=on srq_share=1 ring_slots=0\nflaw no-refund\nfault post-error nth=3 "
+     "rank=0\n" ONE_WAY,
+     "deadlock credit-leaked", 0, "lost 1 per-peer budget token"},
     {"dry-shared-queue",
      "ranks 2\nset srq=on srq_buffers=4 srq_low=0 ring_slots=0 unsafe=on\n" ONE_WAY,
      "deadlock receiver-not-ready", 1, "The last of its 4 buffers"},
@@ -121,8 +125,9 @@ static void test_evidence_is_the_record_where_it_broke(void)
                     "ring-forgets-allowance\n" ONE_WAY);
     const struct weir_verdict *verdict = tried->outcome.verdict;
     g_assert_cmpint(verdict->cause, ==, WEIR_CAUSE_CREDIT_LEAKED);
-    const struct weir_evidence *origin =
-        &g_array_index(verdict->evidence, struct weir_evidence, verdict->evidence->len - 1);
+    const struct weir_evidence *origin = &g_array_index(verdict->evidence, struct weir_evidence, 0);
+    for (guint i = 1; i < verdict->evidence->len && !strstr(origin->says, "The loss is here"); i++)
+        origin++;
     WEIR_ASSERT_HAS(origin->says, "taken for a ring write");
     struct weir_record record = record_at(tried->trace, origin->rank, origin->seq);
     g_assert_cmpint(record.kind, ==, WEIR_KIND_CREDIT);

@@ -1,6 +1,7 @@
 /* Nothing is moving, and something in the transport is still parked. Its record says what it lacks.
  * Every ledger sums, so that thing is somewhere; the cause is whatever keeps it there. */
 #include "doctor/causes.h"
+#include "match/delivery.h"
 #include "transport/endpoint_machine.h"
 
 static void conclude(struct weir_verdict *verdict, enum weir_cause cause, int64_t culprit,
@@ -12,24 +13,29 @@ static void conclude(struct weir_verdict *verdict, enum weir_cause cause, int64_
     weir_blame(verdict, park->peer);
 }
 
-/* The balance of the ledger that a lane or an outbox is parked for, if it can be told which. */
-static struct weir_balance balance_lacked(const struct weir_facts *facts,
-                                          const struct weir_record *park)
+/* The balance of the ledger that something waits for, if it can be told which. */
+static struct weir_balance balance_of(const struct weir_facts *facts, uint32_t rank, int32_t peer,
+                                      unsigned lane, unsigned ledger)
 {
-    unsigned ledger = park->park.ledger;
-    const struct weir_side *side =
-        weir_books_side(facts->books, park->rank, (uint32_t)park->peer, park->park.lane);
+    const struct weir_side *side = weir_books_side(facts->books, rank, (uint32_t)peer, lane);
     const struct weir_record *shared = NULL;
     if (ledger == WEIR_LEDGER_SHARED_BUDGET)
-        shared = weir_facts_ledger(facts, park->rank, WEIR_NO_PEER, ledger, park->park.lane, 0);
+        shared = weir_facts_ledger(facts, rank, WEIR_NO_PEER, ledger, lane, 0);
     else if (ledger == WEIR_LEDGER_MATCH_WINDOW)
-        shared = weir_facts_ledger(facts, park->rank, park->peer, ledger, WEIR_NO_LANE,
-                                   (uint32_t)park->peer);
+        shared = weir_facts_ledger(facts, rank, peer, ledger, WEIR_NO_LANE, (uint32_t)peer);
+    else if (ledger == WEIR_LEDGER_FRAGMENTS)
+        shared = weir_facts_scarcest(facts, rank, ledger);
     else if (side && ledger < WEIR_LANE_LEDGERS)
         return side->ledgers[ledger];
     return shared ? (struct weir_balance){shared->credit.value, shared->credit.issued,
                                           weir_mark_of(shared)}
                   : (struct weir_balance){0};
+}
+
+static struct weir_balance balance_lacked(const struct weir_facts *facts,
+                                          const struct weir_record *park)
+{
+    return balance_of(facts, park->rank, park->peer, park->park.lane, park->park.ledger);
 }
 
 static bool holds_unsignalled(const struct weir_side *side)
@@ -57,19 +63,20 @@ static void explain_excuse(const struct weir_facts *facts, struct weir_verdict *
     const struct weir_withhold_record *excuse =
         record ? &record->withhold : &(struct weir_withhold_record){0};
     struct weir_phrase amount = weir_amount(owed->value, WEIR_LEDGER_CREDITS_OWED);
-    bool blocked = excuse->why == WEIR_EXCUSE_BALANCE && excuse->ledger < WEIR_LANE_LEDGERS;
+    bool blocked = excuse->why == WEIR_EXCUSE_BALANCE;
+    struct weir_balance lacked =
+        balance_of(facts, receiver->rank, (int32_t)receiver->peer, receiver->lane, excuse->ledger);
 
-    if (blocked && receiver->ledgers[excuse->ledger].value > 0) {
+    if (blocked && lacked.value > 0) {
         conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, receiver->rank, park);
-        weir_cite(verdict, receiver->rank, receiver->ledgers[excuse->ledger].changed,
+        weir_cite(verdict, receiver->rank, lacked.changed,
                   "Rank %u has had the %s that its credit message lacked since here, and did not "
                   "try again.",
-                  receiver->rank,
-                  weir_amount(receiver->ledgers[excuse->ledger].value, excuse->ledger).text);
+                  receiver->rank, weir_amount(lacked.value, excuse->ledger).text);
     } else if (blocked && excuse->ledger == WEIR_LEDGER_SEND_SLOTS) {
         conclude(verdict, WEIR_CAUSE_UNSIGNALLED, receiver->rank, park);
         cite_unsignalled(verdict, receiver);
-    } else if (excuse->why == WEIR_EXCUSE_BALANCE) {
+    } else if (blocked) {
         conclude(verdict, WEIR_CAUSE_GRANT_BLOCKED, receiver->rank, park);
         weir_cite(verdict, receiver->rank, weir_mark_of(record),
                   "Rank %u's credit message is due but it has %s, and only a message from rank %u "
@@ -88,6 +95,9 @@ static void explain_excuse(const struct weir_facts *facts, struct weir_verdict *
         weir_cite(verdict, receiver->rank, owed->changed,
                   "Rank %u owes %s, and has polled since without sending %s.", receiver->rank,
                   amount.text, weir_plural(owed->value, "it", "them"));
+        if (excuse->why == WEIR_EXCUSE_RETRY)
+            weir_cite(verdict, receiver->rank, weir_mark_of(record),
+                      "Its credit message failed to post here, and none has been posted since.");
     }
 }
 
@@ -166,6 +176,35 @@ static void explain_queue(const struct weir_facts *facts, struct weir_verdict *v
     }
 }
 
+/* Gives the ledger's record if there is now room for the refused message, however it is kept. */
+static const struct weir_record *room_for(const struct weir_facts *facts,
+                                          const struct weir_record *park)
+{
+    const struct weir_record *room = weir_facts_scarcest(facts, park->rank, park->park.ledger);
+    if (!room || room->seq < park->seq || room->credit.value <= 0)
+        return NULL;
+    uint64_t left = (uint64_t)room->credit.value;
+    return park->park.ledger == WEIR_LEDGER_EVENT_SLOTS ||
+                   (left > park->park.length &&
+                    left - park->park.length >= WEIR_UNEXPECTED_HEADER_BYTES)
+               ? room
+               : NULL;
+}
+
+static void explain_lasting_refusal(struct weir_verdict *verdict, const struct weir_record *park,
+                                    const struct weir_record *room)
+{
+    conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, park->rank, park);
+    weir_say(verdict,
+             "Rank %u dropped a %s for want of room. It has room now, but has not asked rank %d to "
+             "send again.",
+             park->rank, weir_operation_phrase(park).text, park->peer);
+    weir_cite(verdict, park->rank, weir_mark_of(park), "It was refused here.");
+    weir_cite(verdict, park->rank, weir_mark_of(room),
+              "It has had %s free, of %" PRId64 ", since here.",
+              weir_amount(room->credit.value, park->park.ledger).text, room->credit.issued);
+}
+
 static void explain_refusal(const struct weir_facts *facts, struct weir_verdict *verdict,
                             const struct weir_record *park)
 {
@@ -200,26 +239,57 @@ static void explain_refusal(const struct weir_facts *facts, struct weir_verdict 
     }
 }
 
-static const struct weir_record *first_parked(const struct weir_facts *facts,
-                                              enum weir_waiter waiter)
+/* Whether the files that we have can say why it waits. A rank's own resources need only its own. */
+static bool can_be_explained(const struct weir_facts *facts, const struct weir_record *park)
 {
-    WEIR_EACH (struct weir_record, park, facts->parked)
-        if (park->park.waiter == waiter && park->peer >= 0)
-            return park;
-    return NULL;
+    if (park->peer < 0 || !weir_rank_is_seen(&facts->ranks[park->rank]))
+        return false;
+    if (weir_rank_is_seen(&facts->ranks[park->peer]) || park->park.waiter == WEIR_WAITER_INBOX)
+        return true;
+    return park->park.waiter == WEIR_WAITER_LANE && park->park.lacks == WEIR_LACKS_BALANCE &&
+           (park->park.ledger != WEIR_LEDGER_PEER_CREDITS || balance_lacked(facts, park).value > 0);
 }
 
-/* From the bottom up: a stuck lane holds up answers, and a refusal holds up an outbox. */
+/* From the bottom up: a lane that cannot pay holds up a close, and so what waits for the next
+ * connection; a stuck lane holds up answers; and a refusal holds up an outbox. */
+enum depth {
+    UNPAID_LANE,
+    LANE,
+    INBOX,
+    OUTBOX,
+    ATOMIC,
+    NOT_IN_TRANSPORT
+};
+
+static enum depth depth_of(const struct weir_park_record *park)
+{
+    switch (park->waiter) {
+    case WEIR_WAITER_LANE:
+        return park->lacks == WEIR_LACKS_BALANCE ? UNPAID_LANE : LANE;
+    case WEIR_WAITER_INBOX:
+        return INBOX;
+    case WEIR_WAITER_OUTBOX:
+        return OUTBOX;
+    default:
+        return park->waiter == WEIR_WAITER_ATOMIC ? ATOMIC : NOT_IN_TRANSPORT;
+    }
+}
+
 bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
-    const struct weir_record *park = first_parked(facts, WEIR_WAITER_LANE);
-    if (!park && (park = first_parked(facts, WEIR_WAITER_INBOX))) {
-        explain_refusal(facts, verdict, park);
-        return true;
-    }
-    if (!park && !(park = first_parked(facts, WEIR_WAITER_OUTBOX)) &&
-        !(park = first_parked(facts, WEIR_WAITER_ATOMIC)))
+    const struct weir_record *deepest = NULL;
+    WEIR_EACH (struct weir_record, park, facts->parked)
+        if (depth_of(&park->park) < (deepest ? depth_of(&deepest->park) : NOT_IN_TRANSPORT) &&
+            can_be_explained(facts, park))
+            deepest = park;
+    if (!deepest)
         return false;
-    explain_queue(facts, verdict, park);
+    const struct weir_record *room = NULL;
+    if (deepest->park.waiter != WEIR_WAITER_INBOX)
+        explain_queue(facts, verdict, deepest);
+    else if ((room = room_for(facts, deepest)))
+        explain_lasting_refusal(verdict, deepest, room);
+    else
+        explain_refusal(facts, verdict, deepest);
     return true;
 }

@@ -35,7 +35,9 @@ struct weir_motion {
 /* Of all that is under way, the most recent: if even that is old, the job is not getting anywhere.
  */
 struct weir_motion weir_find_motion(const struct weir_facts *facts);
-/* A rank with work waiting that does not poll, or a message that cannot land. Sets the kind too. */
+/* A message that cannot land, since no receive is posted for it. Sets the kind too. */
+bool weir_find_dry_queue(const struct weir_facts *facts, struct weir_verdict *verdict);
+/* That, or a rank with work waiting that does not poll. */
 bool weir_find_standstill(const struct weir_facts *facts, struct weir_verdict *verdict);
 void weir_cite_motion(struct weir_verdict *verdict, const struct weir_facts *facts,
                       const struct weir_motion *motion);

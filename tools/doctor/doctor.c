@@ -7,7 +7,7 @@
 #include "doctor/causes.h"
 
 struct census {
-    uint32_t alive, finished, waiting;
+    uint32_t alive, finished, waiting, absent;
     int64_t unseen; /* A rank whose state is not known, or -1. */
 };
 
@@ -17,11 +17,12 @@ static struct census take_census(const struct weir_facts *facts)
     for (uint32_t rank = facts->info->ranks; rank-- > 0;) {
         const struct weir_rank_facts *about = &facts->ranks[rank];
         census.alive += about->file.alive;
+        census.absent += !about->file.present;
         census.finished += about->freed || about->killed;
         census.waiting += !about->freed && !about->killed &&
                           (weir_rank_activity(about) == WEIR_WAITING ||
                            weir_rank_activity(about) == WEIR_FINISHED);
-        if (!about->file.present || about->file.facts_lost)
+        if (!weir_rank_is_seen(about))
             census.unseen = rank;
     }
     return census;
@@ -82,6 +83,69 @@ static bool quiet_for_long(const struct weir_facts *facts)
     return facts->end - last >= WEIR_SECOND / 2;
 }
 
+/* The first two ranks blamed are the two ends of the trouble. */
+static void cite_both_ends(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    bool cited =
+        verdict->cause == WEIR_CAUSE_APPLICATION_WAIT || verdict->cause == WEIR_CAUSE_OVERFLOW_FULL;
+    if (verdict->ranks->len < 2 || verdict->cause == WEIR_CAUSE_NONE || cited)
+        return;
+    const uint32_t *ranks = &g_array_index(verdict->ranks, uint32_t, 0);
+    weir_cite_pending(verdict, facts, ranks[0], ranks[1]);
+    weir_cite_pending(verdict, facts, ranks[1], ranks[0]);
+}
+
+static struct weir_verdict *explain_hang(const struct weir_facts *before,
+                                         const struct weir_failure *timeout)
+{
+    struct weir_verdict *verdict = weir_verdict_new(WEIR_VERDICT_FAILED, WEIR_CAUSE_NONE);
+    if (weir_find_motion(before).what == WEIR_STILL)
+        weir_find_blockage(before, verdict);
+    else
+        weir_find_dry_queue(before, verdict);
+    verdict->kind = WEIR_VERDICT_FAILED;
+    cite_both_ends(before, verdict);
+    weir_cite(verdict, timeout->record.rank, weir_mark_of(&timeout->record),
+              "A timeout ended the hang here.");
+    return verdict;
+}
+
+/* A timeout may only have ended a hang, and swept away its evidence. So look just before it. */
+static void look_behind_timeout(const struct weir_trace *trace, const struct weir_facts *facts,
+                                struct weir_verdict **verdict)
+{
+    const struct weir_failure *first = (const struct weir_failure *)facts->failures->data;
+    if (!facts->failures->len || first->record.failure.status != WEIR_ERR_TIMEOUT)
+        return;
+    struct weir_facts *before = weir_facts_gather_before_failure(trace);
+    if (!before) {
+        weir_say(*verdict,
+                 " A hang may lie behind that, but the records that would show it are gone.");
+        return;
+    }
+    struct weir_verdict *hang = explain_hang(before, first);
+    bool explains = hang->cause != WEIR_CAUSE_NONE;
+    weir_verdict_free(explains ? *verdict : hang);
+    if (explains)
+        *verdict = hang;
+    weir_facts_free(before);
+}
+
+/* A rank that we cannot see might yet do anything, so this is never called a deadlock. */
+static void decide_in_part(const struct weir_facts *facts, struct weir_verdict *verdict,
+                           const struct census *census, const struct weir_motion *motion)
+{
+    bool all_wait = census->finished + census->waiting + census->absent == facts->info->ranks;
+    if (motion->what == WEIR_STILL && (all_wait || quiet_for_long(facts)) &&
+        weir_find_blockage(facts, verdict)) {
+        verdict->kind = WEIR_VERDICT_STALLED;
+        weir_say(verdict, " That holds without rank %" PRId64 ", whose state is not known.",
+                 census->unseen);
+    } else {
+        say_unseen(facts, verdict, (uint32_t)census->unseen);
+    }
+}
+
 static void decide(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     struct census census = take_census(facts);
@@ -99,7 +163,7 @@ static void decide(const struct weir_facts *facts, struct weir_verdict *verdict)
     if (weir_find_failure(facts, verdict))
         return;
     if (census.unseen >= 0)
-        say_unseen(facts, verdict, (uint32_t)census.unseen);
+        decide_in_part(facts, verdict, &census, &motion);
     else if (over)
         say_ok(facts, verdict);
     else if (still &&
@@ -118,6 +182,9 @@ struct weir_verdict *weir_doctor_examine(const struct weir_trace *trace)
         weir_delays_end(facts->delays, facts->end);
         verdict->delays = g_steal_pointer(&facts->delays);
     }
+    cite_both_ends(facts, verdict);
+    if (verdict->cause == WEIR_CAUSE_NOT_CONNECTED)
+        look_behind_timeout(trace, facts, &verdict);
     weir_facts_free(facts);
     return verdict;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/machine.h"
+#include "transport/endpoint_machine.h"
 
 enum {
     MOST_FAILURES = 4096
@@ -71,6 +72,31 @@ const struct weir_record *weir_facts_ledger(const struct weir_facts *facts, uint
     return look_up(facts, (struct subject){id, rank, peer, WEIR_KIND_CREDIT, ledger, lane});
 }
 
+const struct weir_record *weir_facts_scarcest(const struct weir_facts *facts, uint32_t rank,
+                                              unsigned ledger)
+{
+    const struct weir_record *scarcest = NULL;
+    GHashTableIter each;
+    void *key = NULL;
+    for (g_hash_table_iter_init(&each, facts->latest); g_hash_table_iter_next(&each, &key, NULL);) {
+        const struct weir_record *record = &((struct fact *)key)->record;
+        if (record->kind != WEIR_KIND_CREDIT || record->rank != rank ||
+            record->credit.ledger != ledger)
+            continue;
+        if (!scarcest || record->credit.value < scarcest->credit.value ||
+            (record->credit.value == scarcest->credit.value && record->seq > scarcest->seq))
+            scarcest = record;
+    }
+    return scarcest;
+}
+
+const struct weir_record *weir_facts_device_call(const struct weir_facts *facts, uint32_t rank,
+                                                 int32_t peer, enum weir_nic_call call,
+                                                 unsigned lane)
+{
+    return look_up(facts, (struct subject){0, rank, peer, WEIR_KIND_NIC, call, lane});
+}
+
 static struct subject waiter_of(const struct weir_record *record)
 {
     const struct weir_park_record *park = &record->park;
@@ -84,6 +110,7 @@ static void note_program(struct weir_rank_facts *rank, const struct weir_moment 
 {
     const struct weir_record *record = &moment->record;
     rank->last = *record;
+    rank->records++;
     if (record->kind == WEIR_KIND_PROGRESS)
         rank->last_input = rank->last_progress = record->seq;
     if (record->kind == WEIR_KIND_PROGRAM) {
@@ -111,9 +138,81 @@ static void note_imbalance(struct weir_facts *facts, const struct weir_record *r
                                                       .lane = record->imbalance.lane};
 }
 
+/* A request is sent in `connecting`, so a peer that has moved on to another epoch has given it up.
+ */
+static void note_request(struct weir_facts *facts, const struct weir_record *taken)
+{
+    const struct weir_record *theirs =
+        weir_facts_endpoint(facts, (uint32_t)taken->peer, (int32_t)taken->rank);
+    const struct weir_record *failure =
+        facts->failures->len ? &g_array_index(facts->failures, struct weir_failure, 0).record
+                             : NULL;
+    bool failed_before = failure && (failure->rank != taken->rank ||
+                                     failure->seq < facts->ranks[taken->rank].last_progress);
+    if (facts->stale.peer_state.seq || failed_before ||
+        !weir_rank_is_seen(&facts->ranks[taken->peer]))
+        return;
+    if (!theirs)
+        facts->stale.taken = *taken;
+    else if (theirs->state.epoch != taken->state.epoch)
+        facts->stale = (struct weir_stale_request){*taken, *theirs, theirs->state.to};
+}
+
+/* A flight trace may show the peer's state only when it next changes. Epochs go back only when a
+ * rank gives way in a crossing. */
+static void note_step(struct weir_facts *facts, const struct weir_record *step)
+{
+    struct weir_stale_request *stale = &facts->stale;
+    if (stale->taken.seq && !stale->peer_state.seq &&
+        weir_is_about(step, stale->taken.peer, stale->taken.rank) &&
+        step->state.epoch < stale->taken.state.epoch)
+        *stale = (struct weir_stale_request){stale->taken, *step, step->state.from};
+    if (step->state.on == WEIR_ON_REQUEST)
+        note_request(facts, step);
+}
+
+static void note_overrun(struct weir_facts *facts, const struct weir_record *event)
+{
+    const struct weir_record *shared = weir_facts_ledger(
+        facts, event->rank, WEIR_NO_PEER, WEIR_LEDGER_RECEIVE_BUFFERS, event->nic_event.lane, 0);
+    facts->overrun = (struct weir_overrun){*event, 0, shared ? shared->credit.issued : 0};
+    WEIR_EACH (struct weir_side, side, weir_books_sides(facts->books)) {
+        if (side->rank != event->rank || side->lane != event->nic_event.lane ||
+            !weir_side_is_open(side))
+            continue;
+        facts->overrun.qps++;
+        facts->overrun.feed += (int64_t)(uint32_t)side->ledgers[WEIR_LEDGER_SEND_SLOTS].issued +
+                               (uint32_t)side->ledgers[WEIR_LEDGER_RECEIVE_BUFFERS].issued;
+    }
+}
+
+static void note_withdrawal(struct weir_facts *facts, const struct weir_record *record)
+{
+    const struct weir_side *side =
+        weir_books_side(facts->books, record->rank, (uint32_t)record->peer, record->credit.lane);
+    if (side &&
+        side->ledgers[WEIR_LEDGER_PEER_SHARE].value < side->ledgers[WEIR_LEDGER_PEER_SHARE].issued)
+        facts->stranded = *record;
+}
+
+/* Some records mean something only beside the state that they are about to change. */
+static void note_turning_point(struct weir_facts *facts, const struct weir_record *record)
+{
+    if (record->kind == WEIR_KIND_STATE && record->state.machine == WEIR_MACHINE_ENDPOINT &&
+        record->peer >= 0)
+        note_step(facts, record);
+    else if (record->kind == WEIR_KIND_NIC_EVENT && record->nic_event.event == WEIR_NIC_CQ_ERROR &&
+             !facts->overrun.event.seq)
+        note_overrun(facts, record);
+    else if (record->kind == WEIR_KIND_CREDIT && record->credit.ledger == WEIR_LEDGER_PEER_SHARE &&
+             record->credit.why == WEIR_WHY_WITHDRAW && record->peer >= 0 && !facts->stranded.seq)
+        note_withdrawal(facts, record);
+}
+
 static void note(struct weir_facts *facts, const struct weir_moment *moment)
 {
     const struct weir_record *record = &moment->record;
+    note_turning_point(facts, record);
     bool booked = weir_books_enter(facts->books, record) != NULL;
     struct subject subject = {0, record->rank, record->peer, record->kind};
     if (record->kind == WEIR_KIND_CREDIT && !booked) {
@@ -126,6 +225,10 @@ static void note(struct weir_facts *facts, const struct weir_moment *moment)
         remember(facts, subject, record);
     } else if (record->kind == WEIR_KIND_WITHHOLD) {
         subject.lane = record->withhold.lane;
+        remember(facts, subject, record);
+    } else if (record->kind == WEIR_KIND_NIC) {
+        subject.which = record->nic.call;
+        subject.lane = record->nic.lane;
         remember(facts, subject, record);
     } else if (record->kind == WEIR_KIND_PARK) {
         remember(facts, waiter_of(record), record);
@@ -174,7 +277,7 @@ static void clear_failure(void *failure)
     g_free(((struct weir_failure *)failure)->text);
 }
 
-struct weir_facts *weir_facts_gather(const struct weir_trace *trace)
+static struct weir_facts *gather(const struct weir_trace *trace, bool past_failures)
 {
     struct weir_facts *facts = g_new0(struct weir_facts, 1);
     facts->info = weir_trace_info(trace);
@@ -185,20 +288,41 @@ struct weir_facts *weir_facts_gather(const struct weir_trace *trace)
     facts->failures = g_array_new(FALSE, FALSE, sizeof(struct weir_failure));
     g_array_set_clear_func(facts->failures, clear_failure);
 
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++)
+        facts->ranks[rank].file = facts->info->rank[rank];
+
     struct weir_cursor *cursor = weir_cursor_new(trace);
     for (const struct weir_moment *moment; (moment = weir_cursor_next(cursor));) {
+        if (moment->record.kind == WEIR_KIND_FAILURE && !past_failures)
+            break;
         note_program(&facts->ranks[moment->record.rank], moment);
         note(facts, moment);
         weir_delays_note(facts->delays, &moment->record);
         facts->end = moment->record.t;
     }
     weir_cursor_free(cursor);
-    for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
-        facts->ranks[rank].file = facts->info->rank[rank];
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++)
         facts->end = MAX(facts->end, facts->info->rank[rank].polled.t);
-    }
     facts->parked = list_of(facts, WEIR_KIND_PARK);
     facts->endpoints = list_of(facts, WEIR_KIND_STATE);
+    return facts;
+}
+
+struct weir_facts *weir_facts_gather(const struct weir_trace *trace)
+{
+    return gather(trace, true);
+}
+
+struct weir_facts *weir_facts_gather_before_failure(const struct weir_trace *trace)
+{
+    struct weir_facts *facts = gather(trace, false);
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
+        const struct weir_rank_facts *about = &facts->ranks[rank];
+        if (about->file.present && (!about->records || about->records != about->last.seq)) {
+            weir_facts_free(facts);
+            return NULL;
+        }
+    }
     return facts;
 }
 

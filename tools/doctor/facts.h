@@ -11,6 +11,7 @@ struct weir_rank_facts {
     struct weir_trace_rank file;
     struct weir_record last, program; /* `seq` is 0 if there is none. */
     uint64_t last_input, last_progress;
+    uint64_t records; /* As many as `last.seq`, unless a flight trace has dropped some. */
     bool freed, draining, killed;
 };
 
@@ -25,6 +26,19 @@ struct weir_imbalance {
     struct weir_side side;
 };
 
+/* A rank took up a connect request that its peer had by then given up. */
+struct weir_stale_request {
+    struct weir_record taken, peer_state; /* The second is there only if that is proved. */
+    uint8_t peer_was;
+};
+
+/* A CQ overflowed, at a time when its QPs could have put `feed` completions in it. */
+struct weir_overrun {
+    struct weir_record event;
+    uint32_t qps;
+    int64_t feed;
+};
+
 struct weir_facts {
     const struct weir_trace_info *info;
     struct weir_rank_facts *ranks;
@@ -34,12 +48,18 @@ struct weir_facts {
     GPtrArray *endpoints; /* The endpoint states likewise. */
     GArray *failures;     /* Of weir_failure, oldest first. */
     struct weir_imbalance imbalance; /* The first. */
+    struct weir_stale_request stale; /* The first, unless a failure came before it. */
+    struct weir_overrun overrun;     /* The first. */
+    struct weir_record stranded;     /* The first close of a lane that still held shared budget. */
     uint64_t end;                    /* The last time that any rank is known to have been there. */
     struct weir_delays *delays;
     uint64_t messages, credit_messages, ring_writes;
 };
 
 struct weir_facts *weir_facts_gather(const struct weir_trace *trace);
+/* The facts as they were just before the first failure, which sweeps many of them away. NULL if
+ * some of the records up to there are gone. */
+struct weir_facts *weir_facts_gather_before_failure(const struct weir_trace *trace);
 void weir_facts_free(struct weir_facts *facts);
 
 /* Each gives NULL if there is no such record. */
@@ -51,6 +71,24 @@ const struct weir_record *weir_facts_excuse(const struct weir_facts *facts,
 const struct weir_record *weir_facts_ledger(const struct weir_facts *facts, uint32_t rank,
                                             int32_t peer, unsigned ledger, unsigned lane,
                                             uint32_t id);
+
+/* Of a rank's pools or queues, the one with least left: a park does not say which it needs. */
+const struct weir_record *weir_facts_scarcest(const struct weir_facts *facts, uint32_t rank,
+                                              unsigned ledger);
+/* The latest call of this kind on the device. A flight trace has only those in its tail. */
+const struct weir_record *weir_facts_device_call(const struct weir_facts *facts, uint32_t rank,
+                                                 int32_t peer, enum weir_nic_call call,
+                                                 unsigned lane);
+
+static inline bool weir_is_about(const struct weir_record *record, int64_t rank, int64_t peer)
+{
+    return record->rank == rank && record->peer == peer;
+}
+
+static inline bool weir_rank_is_seen(const struct weir_rank_facts *rank)
+{
+    return rank->file.present && !rank->file.facts_lost;
+}
 
 /* It has polled and found nothing since it last did anything, or it has gone for good. */
 static inline bool weir_rank_is_idle(const struct weir_rank_facts *rank)

@@ -1,6 +1,7 @@
 /* One failure brings others in its train: the peer's connection breaks too, and then its
  * operations. The one to report is the first that is not merely news of another. */
 #include "doctor/causes.h"
+#include "transport/endpoint_machine.h"
 
 static enum weir_cause cause_of(enum weir_status status)
 {
@@ -97,6 +98,92 @@ static void explain_failure(struct weir_verdict *verdict, const struct weir_reco
                  weir_status_message(status));
 }
 
+/* The rank that times out is often the one that did nothing wrong. */
+static bool explain_unready_qp(const struct weir_facts *facts, struct weir_verdict *verdict,
+                               uint32_t rank, int32_t peer)
+{
+    for (unsigned lane = 0; lane < WEIR_LANES; lane++) {
+        const struct weir_record *call =
+            weir_facts_device_call(facts, rank, peer, WEIR_NIC_QP_CONNECT, lane);
+        if (!call || call->nic.status == WEIR_OK)
+            continue;
+        weir_blame(verdict, rank);
+        weir_cite(verdict, rank, weir_mark_of(call),
+                  "Rank %u's QP for rank %d on the %s lane failed to connect here, and so could "
+                  "never receive.",
+                  rank, peer, weir_lane_name(lane));
+        return true;
+    }
+    return false;
+}
+
+static void explain_stale_request(struct weir_verdict *verdict,
+                                  const struct weir_stale_request *stale)
+{
+    const struct weir_record *taken = &stale->taken, *theirs = &stale->peer_state;
+    verdict->cause = WEIR_CAUSE_NOT_CONNECTED;
+    weir_blame(verdict, taken->rank);
+    weir_blame(verdict, taken->peer);
+    weir_say(verdict,
+             "Rank %u took up a connect request that rank %d had abandoned, so their QPs are no "
+             "longer a pair.",
+             taken->rank, taken->peer);
+    weir_cite(verdict, taken->rank, weir_mark_of(taken), "Rank %u made new QPs for epoch %u here.",
+              taken->rank, taken->state.epoch);
+    weir_cite(verdict, theirs->rank, weir_mark_of(theirs), "Rank %u was by then %s, in epoch %u.",
+              theirs->rank, weir_words_name(weir_endpoint_machine.states, stale->peer_was),
+              theirs->state.epoch);
+}
+
+static void cite_overrun(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    const struct weir_overrun *overrun = &facts->overrun;
+    const struct weir_record *size = weir_facts_device_call(
+        facts, overrun->event.rank, WEIR_NO_PEER, WEIR_NIC_CQ_SIZE, overrun->event.nic_event.lane);
+    if (overrun->qps && size)
+        weir_cite(verdict, size->rank, weir_mark_of(size),
+                  "Rank %u's CQ on the %s lane was sized for %" PRIu64
+                  " completions here, but its %u %s can make %" PRId64 ".",
+                  size->rank, weir_lane_name(size->nic.lane), size->nic.size, overrun->qps,
+                  weir_plural(overrun->qps, "QP", "QPs"), overrun->feed);
+}
+
+static void cite_undelivered(const struct weir_facts *facts, struct weir_verdict *verdict,
+                             uint32_t rank, uint32_t peer)
+{
+    for (unsigned lane = 0; lane < WEIR_LANES; lane++) {
+        const struct weir_side *side = weir_books_side(facts->books, rank, peer, lane);
+        const struct weir_side *other = side ? weir_books_facing(facts->books, side) : NULL;
+        int16_t lost = (int16_t)(other ? side->messages_sent - other->messages_arrived : 0);
+        if (lost > 0 && facts->ranks[rank].file.complete && facts->ranks[peer].file.complete)
+            weir_cite(verdict, rank, side->last_post,
+                      "%d %s that rank %u had posted on the %s lane never reached rank %u.", lost,
+                      weir_plural(lost, "message", "messages"), rank, weir_lane_name(lane), peer);
+    }
+}
+
+/* An error says what broke. The records before it may say why. */
+static void explain_root(const struct weir_facts *facts, struct weir_verdict *verdict,
+                         const struct weir_record *root)
+{
+    enum weir_cause cause = cause_of(root->failure.status);
+    if (facts->stale.peer_state.seq && cause != WEIR_CAUSE_CORRUPTION) {
+        explain_stale_request(verdict, &facts->stale);
+        return;
+    }
+    bool unready = (cause == WEIR_CAUSE_NOT_CONNECTED || cause == WEIR_CAUSE_NONE) &&
+                   root->peer >= 0 && !root->failure.program &&
+                   (explain_unready_qp(facts, verdict, root->rank, root->peer) ||
+                    explain_unready_qp(facts, verdict, (uint32_t)root->peer, (int32_t)root->rank));
+    explain_failure(verdict, root);
+    if (unready)
+        verdict->cause = WEIR_CAUSE_NOT_CONNECTED;
+    if (cause == WEIR_CAUSE_CQ_OVERRUN)
+        cite_overrun(facts, verdict);
+    if (root->failure.status == WEIR_ERR_CANCELLED && root->peer >= 0)
+        cite_undelivered(facts, verdict, root->rank, (uint32_t)root->peer);
+}
+
 /* A death that nobody noticed counts only if some rank outlived it: otherwise the job was stopped.
  */
 static int64_t unnoticed_death(const struct weir_facts *facts)
@@ -115,16 +202,18 @@ static int64_t unnoticed_death(const struct weir_facts *facts)
 bool weir_find_failure(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     const struct weir_failure *root = root_failure(facts);
-    int64_t dead = !root                                                    ? unnoticed_death(facts)
-                   : remoteness(root) > 1 && died(facts, root->record.peer) ? root->record.peer
-                                                                            : -1;
+    int64_t dead =
+        !root ? unnoticed_death(facts)
+        : remoteness(root) > 1 && !facts->stale.peer_state.seq && died(facts, root->record.peer)
+            ? root->record.peer
+            : -1;
     if (!root && dead < 0)
         return false;
     verdict->kind = WEIR_VERDICT_FAILED;
     if (dead >= 0)
         explain_death(facts, verdict, (uint32_t)dead);
     else
-        explain_failure(verdict, &root->record);
+        explain_root(facts, verdict, &root->record);
     if (!root)
         return true;
     weir_blame(verdict, root->record.rank);

@@ -48,16 +48,22 @@ static void say_who_waits(struct weir_verdict *verdict, const struct weir_facts 
     }
 }
 
-static void explain(const struct weir_facts *facts, struct weir_verdict *verdict,
-                    const struct weir_side *side, unsigned sum, int64_t missing)
+static void say_loss(struct weir_verdict *verdict, const struct weir_side *side, unsigned ledger,
+                     int64_t missing)
 {
     verdict->cause = WEIR_CAUSE_CREDIT_LEAKED;
     weir_blame(verdict, side->rank);
     weir_blame(verdict, side->peer);
     weir_say(verdict, "Rank %u %s %s on its %s lane to rank %u.", side->rank,
              missing > 0 ? "lost" : "made up",
-             weir_amount((int32_t)ABS((int64_t)(int32_t)missing), weir_sum_ledger(sum)).text,
+             weir_amount((int32_t)ABS((int64_t)(int32_t)missing), ledger).text,
              weir_lane_name(side->lane), side->peer);
+}
+
+static void explain(const struct weir_facts *facts, struct weir_verdict *verdict,
+                    const struct weir_side *side, unsigned sum, int64_t missing)
+{
+    say_loss(verdict, side, weir_sum_ledger(sum), missing);
     bool at_receiver = sum >= WEIR_SUM_RECEIVER && sum < WEIR_SUM_SEND_SLOTS;
     uint32_t sender = at_receiver ? side->peer : side->rank,
              receiver = at_receiver ? side->rank : side->peer;
@@ -137,14 +143,47 @@ static bool find_in_budgets(const struct weir_facts *facts, struct weir_verdict 
                   "Of %" PRId64 " issued, %" PRId64
                   " are free and %u are held by open connections.",
                   budget->credit.issued, budget->credit.value, shares[i]);
+        const struct weir_record *stranded = &facts->stranded;
+        if (stranded->seq && stranded->rank == rank && stranded->credit.lane == lane)
+            weir_cite(verdict, rank, weir_mark_of(stranded),
+                      "The loss is here: its connection to rank %d ended, and kept what it held.",
+                      stranded->peer);
+        WEIR_EACH (struct weir_record, park, facts->parked)
+            if (park->rank == rank && park->park.ledger == WEIR_LEDGER_SHARED_BUDGET)
+                weir_blame(verdict, park->peer);
         found = true;
     }
     g_free(shares);
     return found;
 }
 
+/* A post holds at most one of each of these, and nothing else holds any. */
+static bool find_in_posts(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    static const enum weir_ledger ledgers[] = {WEIR_LEDGER_PEER_SHARE, WEIR_LEDGER_READ_DEPTH};
+    WEIR_EACH (struct weir_side, side, weir_books_sides(facts->books)) {
+        const struct weir_rank_facts *rank = &facts->ranks[side->rank];
+        if (!weir_side_is_open(side) || !weir_rank_is_idle(rank) || !weir_rank_is_seen(rank))
+            continue;
+        uint32_t posts = side->outbound.posts - side->inbound.posts;
+        for (size_t i = 0; i < G_N_ELEMENTS(ledgers); i++) {
+            const struct weir_balance *balance = &side->ledgers[ledgers[i]];
+            int64_t missing = (int64_t)(int32_t)balance->issued - (int32_t)balance->value - posts;
+            if (missing <= 0)
+                continue;
+            say_loss(verdict, side, ledgers[i], missing);
+            weir_cite(verdict, side->rank, balance->changed,
+                      "Of %" PRId64 " issued, %" PRId64
+                      " are free, and unfinished posts can hold only %u. The last move was here.",
+                      balance->issued, balance->value, posts);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool weir_find_leak(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     return find_reported(facts, verdict) || find_in_lanes(facts, verdict) ||
-           find_in_budgets(facts, verdict);
+           find_in_budgets(facts, verdict) || find_in_posts(facts, verdict);
 }

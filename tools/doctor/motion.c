@@ -36,6 +36,19 @@ static bool visit_sides(const struct weir_facts *facts, visitor *visit, void *us
     return false;
 }
 
+/* A FIN waits its turn like any message, so a close goes no faster than the lanes beneath it. */
+static bool close_is_held_up(const struct weir_facts *facts, const struct weir_record *state)
+{
+    if (state->state.to != WEIR_CLOSING)
+        return false;
+    WEIR_EACH (struct weir_record, park, facts->parked)
+        if (park->park.waiter == WEIR_WAITER_LANE && park->park.lacks == WEIR_LACKS_BALANCE &&
+            (weir_is_about(park, state->rank, state->peer) ||
+             weir_is_about(park, state->peer, state->rank)))
+            return true;
+    return false;
+}
+
 /* Calls `visit` for each thing under way, until it gives true. */
 static bool visit_motions(const struct weir_facts *facts, visitor *visit, void *user)
 {
@@ -43,7 +56,7 @@ static bool visit_motions(const struct weir_facts *facts, visitor *visit, void *
         return true;
     WEIR_EACH (struct weir_record, state, facts->endpoints) {
         bool settled = state->state.to == WEIR_CLOSED || state->state.to == WEIR_CONNECTED ||
-                       state->state.to == WEIR_FAILED;
+                       state->state.to == WEIR_FAILED || close_is_held_up(facts, state);
         struct weir_motion motion = {WEIR_MOTION_HANDSHAKE, state->rank,
                                      (uint32_t)state->peer, 0,
                                      state->rank,           weir_mark_of(state)};
@@ -164,8 +177,12 @@ static bool blame_dry_queue(const struct weir_facts *facts, const struct weir_mo
     return true;
 }
 
+bool weir_find_dry_queue(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    return visit_motions(facts, blame_dry_queue, verdict);
+}
+
 bool weir_find_standstill(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
-    return visit_motions(facts, blame_dry_queue, verdict) ||
-           visit_motions(facts, blame_sleeper, verdict);
+    return weir_find_dry_queue(facts, verdict) || visit_motions(facts, blame_sleeper, verdict);
 }

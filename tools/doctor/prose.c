@@ -137,3 +137,34 @@ void weir_cite_whereabouts(struct weir_verdict *verdict, const struct weir_facts
               weir_plural(balance->issued, "was", "were"), sender->rank, balance->value, in_flight,
               held, owed, receiver->rank, ending.text);
 }
+
+void weir_cite_pending(struct weir_verdict *verdict, const struct weir_facts *facts, uint32_t rank,
+                       uint32_t peer)
+{
+    static const char *const names[] = {
+        [WEIR_WAITER_LANE] = "queued on its lanes",
+        [WEIR_WAITER_OUTBOX] = "held back in its outbox",
+        [WEIR_WAITER_INBOX] = "refused",
+        [WEIR_WAITER_PUT] = "sent and not yet taken",
+        [WEIR_WAITER_GET] = "asked for and not yet answered",
+        [WEIR_WAITER_ENTRY] = "awaited by a receive",
+        [WEIR_WAITER_UNEXPECTED] = "arrived and not yet received",
+        [WEIR_WAITER_ATOMIC] = "at or behind an atomic",
+    };
+    uint64_t counts[G_N_ELEMENTS(names)] = {0};
+    struct weir_mark latest = {0};
+    WEIR_EACH (struct weir_record, park, facts->parked) {
+        if ((weir_is_about(park, rank, peer) || weir_is_about(park, rank, WEIR_NO_PEER)) &&
+            park->park.waiter < G_N_ELEMENTS(names)) {
+            counts[park->park.waiter] += park->park.count;
+            latest = weir_mark_of(park);
+        }
+    }
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (size_t waiter = 0; waiter < G_N_ELEMENTS(names); waiter++)
+        if (counts[waiter])
+            g_string_append_printf(list, "%s%" PRIu64 " %s", list->len ? ", " : "", counts[waiter],
+                                   names[waiter]);
+    weir_cite(verdict, rank, latest, "Messages pending at rank %u, to or from rank %u: %s.", rank,
+              peer, list->str);
+}
