@@ -14,7 +14,7 @@ enum {
     MOST_CHOSEN = 32,
     MOST_ARROWS = 2, /* From one rank. */
     LONGEST_STRAIGHT_CYCLE = 3,
-    TITLE_COLUMNS = 84,
+    TITLE_COLUMNS = 96,
 };
 
 struct rank {
@@ -151,28 +151,33 @@ static void put_text(GString *dot, const char *text, size_t columns)
     }
 }
 
-static const char *thing_awaited(const struct weir_park_record *park)
+static struct weir_text thing_awaited(const struct weir_park_record *park)
 {
     static const char *const things[] = {
         [WEIR_LACKS_CONNECTION] = "a connection", [WEIR_LACKS_RETRY] = "a retry",
-        [WEIR_LACKS_MESSAGE] = "its send",        [WEIR_LACKS_ENTRY] = "its receive",
-        [WEIR_LACKS_ANSWER] = "its answer",       [WEIR_LACKS_RESUME] = "room",
+        [WEIR_LACKS_MESSAGE] = "a send",          [WEIR_LACKS_ENTRY] = "a receive",
+        [WEIR_LACKS_ANSWER] = "an answer",        [WEIR_LACKS_RESUME] = "room",
     };
-    return park->lacks < WEIR_LEN(things) ? things[park->lacks] : "something";
+    struct weir_text thing = {"something"};
+    struct weir_phrase one = weir_amount(1, park->ledger);
+    const char *unit = one.text + strlen("1 ");
+    if (park->lacks == WEIR_LACKS_BALANCE)
+        g_snprintf(thing.text, sizeof thing.text, "%s %s", strchr("aeiou", *unit) ? "an" : "a",
+                   unit);
+    else if (park->lacks < WEIR_LEN(things))
+        g_strlcpy(thing.text, things[park->lacks], sizeof thing.text);
+    return thing;
 }
 
 static void put_wait(GString *dot, const struct weir_record *wait)
 {
     const struct weir_park_record *park = &wait->park;
-    const char *thing = thing_awaited(park);
     g_string_append(dot, "<br/>");
     if (!in_transport(wait))
         g_string_append(dot, weir_operation_phrase(wait).text);
     else
-        g_string_append_printf(dot, "%u %s to rank %d %s %s", park->count,
-                               weir_plural(park->count, "send", "sends"), wait->peer,
-                               weir_plural(park->count, "needs", "need"),
-                               thing ? thing : weir_amount(1, park->ledger).text);
+        g_string_append_printf(dot, "%u %s to rank %d held up", park->count,
+                               weir_plural(park->count, "send", "sends"), wait->peer);
 }
 
 static const char *activity_of(const struct weir_rank_facts *rank)
@@ -192,8 +197,9 @@ static void put_rank(const struct graph *graph, uint32_t index)
                                   : "",
                            index, culprit ? ": the culprit" : "", activity_of(about));
     if (!about->freed && *about->program.program.label) {
-        g_string_append(graph->dot, " at ");
+        g_string_append(graph->dot, " (");
         put_text(graph->dot, about->program.program.label, TITLE_COLUMNS);
+        g_string_append_c(graph->dot, ')');
     }
     for (guint i = 0; i < MIN(rank->waits->len, MOST_ARROWS); i++)
         put_wait(graph->dot, wait_at(rank, i));
@@ -240,14 +246,13 @@ static void put_arrow(const struct graph *graph, GHashTable *drawn, const struct
     if (strcmp(from.text, to.text) == 0 ||
         !g_hash_table_add(drawn, g_strconcat(from.text, " ", to.text, NULL)))
         return;
-    const char *thing = thing_awaited(&wait->park);
     bool marked = is_marked(graph, wait);
     if (wait->peer < 0)
         g_string_append(graph->dot, "    any [label=\"any rank\", style=\"rounded,dashed\"];\n");
     g_string_append_printf(
-        graph->dot, "    %s -> %s [%slabel=\"  %s  \"];\n", from.text, to.text,
+        graph->dot, "    %s -> %s [%slabel=\"  waits for %s  \"];\n", from.text, to.text,
         marked ? "color=\"" WEIR_RED "\", fontcolor=\"" WEIR_RED "\", penwidth=2.2, " : "",
-        thing ? thing : weir_amount(1, wait->park.ledger).text);
+        thing_awaited(&wait->park).text);
 }
 
 static void put_title(const struct graph *graph)

@@ -122,7 +122,9 @@ static enum weir_status open_context(struct weir_player *player,
     player->recorder.tap_user = player;
     struct weir_world world = {&player->nic, &player->oob, &player->clock, &player->recorder};
     /* If it fails, it should have failed in the same way when it was recorded. */
-    weir_context_create(settings, &world, &player->context, NULL);
+    struct weir_context *context = NULL; /* The tap must not see it half made. */
+    weir_context_create(settings, &world, &context, NULL);
+    player->context = context;
     return WEIR_OK;
 }
 
