@@ -136,10 +136,10 @@ has() {
 }
 
 @test "a hang on ofi/tcp becomes a small regression test" {
-    scenario "ranks 3" "set credits=2 ring_slots=0" \
+    scenario "ranks 3" "set credits=1 ring_slots=0" \
         "rank 0:" "repeat 20" "irecv others 64" "end" "rank 1-2:" "repeat 20" "isend 0 64" "end"
     run -1 weir run s.weir --nic ofi --stall 300ms --flaw no-refund --fault post-error,rank=1,nth=2
-    says "credit-leaked"
+    says "deadlock: credit-leaked"
     weir extract run.trace -o hang.weir
     run -1 --separate-stderr weir explore hang.weir --runs 200 --jobs 1 --json
     gives '.findings[0] | .cause == "credit-leaked" and .ranks == 2 and .messages <= 12'
