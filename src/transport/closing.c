@@ -159,9 +159,11 @@ bool weir_closing_finish_if_safe(struct weir_endpoint *endpoint)
 void weir_closing_greeting(struct weir_endpoint *endpoint, const struct weir_greeting *greeting)
 {
     bool drained = greeting->type == WEIR_GREETING_DRAINED;
-    if (drained && weir_endpoint_is_down(endpoint))
-        weir_greet(endpoint,
-                   endpoint->state.is == WEIR_CLOSED ? WEIR_GREETING_CLOSED : WEIR_GREETING_ABORT);
+    if (drained && endpoint->state.is == WEIR_FAILED)
+        weir_greet(endpoint, WEIR_GREETING_ABORT);
+    /* An error can end our half early, before any `drained` of ours has reached the peer. */
+    if (drained && endpoint->state.is == WEIR_CLOSED)
+        weir_greet(endpoint, greeting->heard ? WEIR_GREETING_CLOSED : WEIR_GREETING_DRAINED);
     if (endpoint->state.is != WEIR_CLOSING)
         return;
     if (drained) {

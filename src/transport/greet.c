@@ -46,7 +46,7 @@ static struct weir_greeting compose(struct weir_endpoint *endpoint, enum weir_gr
         .type = type,
         .status = type == WEIR_GREETING_ABORT ? endpoint->failure : WEIR_OK,
         .lost = endpoint->lost,
-        .heard = endpoint->closing.heard,
+        .heard = endpoint->closing.heard || endpoint->state.is == WEIR_CLOSED,
         .from = context->rank,
         .to = (uint32_t)endpoint->owner.peer,
         .epoch = endpoint->owner.epoch,

@@ -214,10 +214,13 @@ void weir_handshake_abort(struct weir_endpoint *endpoint, const struct weir_gree
         return;
     endpoint->peer_newest = WEIR_MAX(endpoint->peer_newest, abort->newest);
     struct weir_error mismatch;
-    if (weir_greeting_disagrees(endpoint->context, abort, &mismatch))
+    if (weir_greeting_disagrees(endpoint->context, abort, &mismatch)) {
         weir_endpoint_fail(endpoint, mismatch.status, "%s", mismatch.message);
-    else if (unheard_of || !weir_endpoint_is_down(endpoint) ||
-             weir_closing_business(endpoint) != WEIR_BUSINESS_NONE)
+        return;
+    }
+    /* Our half of a close may have gone well, but the peer will send nothing more, and a receive
+     * must not wait for it. If the close starts another attempt, that one will be told. */
+    if (!weir_closing_finish_if_safe(endpoint) || endpoint->state.is == WEIR_CLOSED)
         weir_endpoint_fail(endpoint, WEIR_ERR_PEER_GONE, "the peer gave up the connection: %s",
                            weir_status_message(abort->status));
 }

@@ -161,6 +161,43 @@ static void lose_the_last_word(void)
     EXPECT_STATE(1, 0, "closed");
 }
 
+/* Both are drained, but only rank 1 knows it of the other. */
+static void hear_one_way(void)
+{
+    connect_pair("");
+    cast[1].loses = SCRIPT_EVERY_GREETING;
+    script_hang_up(0, 1);
+    script_settle();
+    cast[1].loses = 0;
+}
+
+static void test_a_side_that_closed_early_still_says_it_is_drained(void)
+{
+    hear_one_way();
+    script_event(1, 0, HIGH, WEIR_NIC_QP_ERROR);
+    script_settle();
+    EXPECT_STATE(1, 0, "closed");
+    script_pass(WEIR_SECOND);
+    expect_closed_cleanly();
+    script_close();
+}
+
+static void test_an_abort_is_not_lost_in_a_finished_close(void)
+{
+    for (int closed_already = 0; closed_already < 2; closed_already++) {
+        hear_one_way();
+        if (closed_already)
+            script_event(1, 0, HIGH, WEIR_NIC_QP_ERROR);
+        script_settle();
+        script_event(0, 1, HIGH, WEIR_NIC_QP_ERROR);
+        script_settle();
+        EXPECT_STATE(0, 1, "failed");
+        EXPECT_STATE(1, 0, "failed");
+        EXPECT_EQUAL(cast[1].failures, 1);
+        script_close();
+    }
+}
+
 static void test_a_goodbye_may_stand_for_the_last_word(void)
 {
     lose_the_last_word();
@@ -347,6 +384,10 @@ int main(int argc, char **argv)
                     test_late_greetings_do_not_close_the_next_connection);
     g_test_add_func("/closing/a-close-times-out-only-after-a-silence",
                     test_a_close_times_out_only_after_a_silence);
+    g_test_add_func("/closing/a-side-that-closed-early-still-says-it-is-drained",
+                    test_a_side_that_closed_early_still_says_it_is_drained);
+    g_test_add_func("/closing/an-abort-is-not-lost-in-a-finished-close",
+                    test_an_abort_is_not_lost_in_a_finished_close);
     g_test_add_func("/closing/a-goodbye-may-stand-for-the-last-word",
                     test_a_goodbye_may_stand_for_the_last_word);
     g_test_add_func("/closing/errors-of-old-qps-do-not-fail-the-next-connection",
