@@ -35,7 +35,8 @@ struct weir_task {
 
 /* What an actor knows of another rank. */
 struct weir_partner {
-    bool failed; /* Something has failed, so gaps in what it sends prove nothing. */
+    bool failed;           /* Something has failed, so gaps in what it sends prove nothing. */
+    enum weir_status lost; /* Why its connection failed, or WEIR_OK. */
     uint32_t sent;
     uint32_t floor; /* The last message taken with tag=any; later receives must get later ones. */
     uint64_t floor_posted_at;

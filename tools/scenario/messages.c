@@ -54,6 +54,12 @@ static struct weir_task *new_task(struct weir_actor *actor, const struct weir_st
     struct weir_task *task = weir_task_new(actor, step, peer, step->amount);
     if (step->kind != WEIR_STEP_ISEND && step->kind != WEIR_STEP_IRECV)
         actor->awaited = task;
+    /* A request that crossed the failure may bring the connection back, but not the messages that
+     * were lost with it. A script has no way to agree on those, so it gives the peer up. */
+    if (task && peer >= 0 && actor->partners[peer].lost != WEIR_OK) {
+        weir_task_done(actor->context, task, actor->partners[peer].lost);
+        return NULL;
+    }
     return task;
 }
 

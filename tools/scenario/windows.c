@@ -91,9 +91,11 @@ static void on_key(WEIR_UNUSED struct weir_context *context, void *user, int pee
 }
 
 static void on_failure(WEIR_UNUSED struct weir_context *context, void *user, int peer,
-                       WEIR_UNUSED enum weir_status status)
+                       enum weir_status status)
 {
-    struct weir_window *window = ((struct weir_actor *)user)->partners[peer].mine;
+    struct weir_partner *partner = &((struct weir_actor *)user)->partners[peer];
+    struct weir_window *window = partner->mine;
+    partner->lost = status;
     if (window && window->state == ASKED)
         window->state = REFUSED;
 }
