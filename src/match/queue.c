@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "match/fingerprint.h"
 #include "match/flow.h"
 #include "transport/progress.h"
 
@@ -291,4 +292,25 @@ enum weir_status weir_counter_wait(struct weir_context *context, unsigned counte
     struct goal goal = {counter, threshold};
     return weir_wait(context, &(struct weir_vigil){goal_reached, &goal, timeout_ns,
                                                    .label = "weir_counter_wait"});
+}
+
+void weir_queues_fingerprint(const struct weir_matcher *matcher, struct weir_fingerprint *print)
+{
+    WEIR_FINGERPRINT(print, matcher->queues.used, matcher->counters.used);
+    for (uint32_t index = 0; index < matcher->queues.used; index++) {
+        const struct queue *queue = weir_pool_at(&matcher->queues, index);
+        WEIR_FINGERPRINT(print, queue->slots.value, queue->events.count);
+        WEIR_LIST_EACH (queued, &queue->events, struct queued_event, link) {
+            const struct weir_event *event = &queued->event;
+            WEIR_FINGERPRINT(print, queued->holds, event->type, event->status, event->peer,
+                             event->length, event->requested, event->match_bits,
+                             event->header_data);
+            print->name(print, event->user);
+            print->name(print, event->start);
+        }
+    }
+    for (uint32_t index = 0; index < matcher->counters.used; index++) {
+        const struct counter *counter = weir_pool_at(&matcher->counters, index);
+        WEIR_FINGERPRINT(print, counter->successes, counter->failures, counter->first_failure);
+    }
 }

@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "console/program.h"
+#include "explore/exhaustive_command.h"
 #include "explore/shrink.h"
 #include "explore/vary.h"
 
@@ -14,6 +15,7 @@ struct request {
     struct weir_launch_options launch;
     char *runs, *jobs, *patience;
     gboolean keep_going, no_shrink;
+    struct weir_exhaustive_request exhaustive;
 };
 
 static volatile sig_atomic_t interruption;
@@ -143,7 +145,9 @@ static int explore(const char *source, const struct request *request)
         weir_bench_open(&bench, &error) == WEIR_OK &&
         take_patience(request->patience, &bench.patience_ns, &error) &&
         weir_scenario_absorb(scenario, &request->launch, &bench.stall_ns, &error) == WEIR_OK &&
-        search_at_random(request, &bench, scenario, &error);
+        (request->exhaustive.wanted
+             ? weir_exhaustive_explore(&request->exhaustive, &bench, scenario, &error)
+             : search_at_random(request, &bench, scenario, &error));
     weir_bench_close(&bench);
     weir_scenario_free(scenario);
     if (error.status != WEIR_OK)
@@ -171,16 +175,28 @@ int weir_command_explore(int argc, char **argv)
          "Save findings in this folder (default " FOLDER ")", "DIR"},
         {NULL},
     };
+    g_autoptr(GArray) entries = weir_exhaustive_options(&request.exhaustive, options);
     const struct weir_usage usage = {
         "SCENARIO",
         "Run a scenario under many schedules, faults and small settings, and shrink what fails.\n"
         "SCENARIO is a file or a bundled name; 'generic' does a little of everything.",
-        1, 1, options};
+        1, 1, (GOptionEntry *)entries->data};
     int status = WEIR_EXIT_USAGE;
     if (weir_launch_options_parse(&request.launch, &usage, &argc, &argv)) {
         request.launch.output = request.launch.output ? request.launch.output : g_strdup(FOLDER);
-        status = explore(argv[1], &request);
+        request.exhaustive.launch = &request.launch;
+        request.exhaustive.keep_going = request.keep_going;
+        request.exhaustive.interruption = &interruption;
+        if (request.exhaustive.wanted &&
+            (request.runs || request.jobs || request.patience || request.no_shrink))
+            weir_cli_misuse(
+                "--exhaustive takes none of --runs, --jobs, --patience and --no-shrink");
+        else if (!request.exhaustive.wanted && weir_exhaustive_is_implied(&request.exhaustive))
+            weir_cli_misuse("the budgets, the bounds and --no-hash need --exhaustive");
+        else
+            status = explore(argv[1], &request);
     }
+    weir_exhaustive_request_clear(&request.exhaustive);
     weir_launch_options_clear(&request.launch);
     g_free(request.runs);
     g_free(request.jobs);

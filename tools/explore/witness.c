@@ -60,6 +60,8 @@ static void hear_fault(struct weir_witness *witness, const struct weir_record *r
                        const char *text)
 {
     const struct weir_faults *faults = witness->plan->faults;
+    if (!faults) /* A schedule has spent from a budget. */
+        return;
     for (const struct weir_fault *f = faults->fault; f < faults->fault + faults->count; f++)
         if (strlen(f->text) == record->extra && memcmp(f->text, text, record->extra) == 0)
             hear_firing(witness, f, record->rank);

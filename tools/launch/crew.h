@@ -45,6 +45,16 @@ enum weir_status weir_crew_fork(struct weir_crew *crew, struct weir_error *error
 enum weir_status weir_crew_join(struct weir_crew *crew, struct weir_job *job,
                                 struct weir_error *error);
 
+/* Whether the plan asks only for what the board has. */
+enum weir_status weir_crew_check_board(const struct weir_launch_plan *plan,
+                                       struct weir_error *error);
+/* Makes a board for the crew. `plan` gives only the budgets, the player and the writer. */
+enum weir_status weir_crew_seat(struct weir_crew *crew, struct weir_board_plan plan,
+                                struct weir_board **board, struct weir_error *error);
+/* Plays the plan's schedule to its end. */
+enum weir_status weir_crew_play(struct weir_crew *crew, struct weir_writer *writer,
+                                struct weir_error *error);
+
 /* A weir_tap and a weir_note_handler, whose `user` is the crew. */
 void weir_crew_observe(void *user, const struct weir_record *record, const void *extra);
 void weir_crew_say(void *user, bool warning, const char *text);

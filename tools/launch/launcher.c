@@ -20,6 +20,7 @@ void weir_launch_plan_init(struct weir_launch_plan *plan)
 void weir_launch_plan_clear(struct weir_launch_plan *plan)
 {
     g_clear_pointer(&plan->faults, weir_faults_free);
+    g_clear_pointer(&plan->schedule, weir_schedule_free);
 }
 
 enum weir_status weir_launch_plan_add_fault(struct weir_launch_plan *plan, const char *text,
@@ -121,7 +122,9 @@ static enum weir_status check(struct weir_crew *crew, const struct weir_job *job
     struct weir_settings *settings = &crew->settings;
     uint32_t ranks = crew->plan->ranks;
     bool joined = job->ranks > 1;
-    if (settings->nic == WEIR_NIC_AUTO && !joined)
+    if (crew->plan->schedule && weir_crew_check_board(crew->plan, error) != WEIR_OK)
+        return WEIR_ERR_INVALID;
+    if (settings->nic == WEIR_NIC_AUTO && (!joined || crew->plan->schedule))
         settings->nic = WEIR_NIC_SIM;
     if (joined && job->ranks != ranks)
         return WEIR_FAIL(error, WEIR_ERR_INVALID, "this needs %u ranks, but %u were started", ranks,

@@ -5,6 +5,7 @@
 #ifndef WEIR_LAUNCH_LAUNCHER_H
 #define WEIR_LAUNCH_LAUNCHER_H
 
+#include "board/board.h"
 #include "fabric/fabric.h"
 #include "launch/outcome.h"
 
@@ -23,7 +24,8 @@ struct weir_launch_plan {
     FILE *notes;          /* Where warnings go. May be NULL. */
 
     /* On `sim` only. Each may be NULL. */
-    struct weir_chooser *chooser; /* Replaces the one drawn from the seed. */
+    struct weir_chooser *chooser;   /* Replaces the one drawn from the seed. */
+    struct weir_schedule *schedule; /* Owned. Runs `turn` on the board instead of the fabric. */
     weir_tap *tap;
     void *tap_user;
 

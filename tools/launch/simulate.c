@@ -69,8 +69,9 @@ enum weir_status weir_crew_simulate(struct weir_crew *crew, struct weir_error *e
     crew->owner = &simulation;
     enum weir_status status = open_writer(crew, &plan.writer, error);
     if (status == WEIR_OK)
-        status = weir_fabric_new(&plan, &simulation.fabric, error);
-    if (status == WEIR_OK) {
+        status = job->schedule ? weir_crew_play(crew, plan.writer, error)
+                               : weir_fabric_new(&plan, &simulation.fabric, error);
+    if (simulation.fabric) {
         /* If the last rank at work was killed, nobody was awake to notice. */
         if (weir_fabric_run(simulation.fabric) != WEIR_FABRIC_FINISHED && !simulation.released &&
             all_finished(crew))

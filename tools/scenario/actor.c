@@ -226,6 +226,8 @@ struct weir_turn weir_actor_turn(struct weir_actor *actor)
         actor->started = parts_of(actor, step) == 0 || start(actor, step);
         if (actor->awaited)
             weir_messages_collect(actor);
+        if (actor->awaited && actor->on_board)
+            return again;
     }
     return actor->started && !actor->awaited ? go_on(actor, step) : block(actor, step);
 }

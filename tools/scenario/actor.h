@@ -49,6 +49,9 @@ struct weir_actor {
     struct weir_context *context;
     struct weir_totals *totals;
     int rank, ranks;
+    /* On the board, a turn ends between starting a step and polling, so that the other ranks can
+     * move there; and buffers are wiped, so that old bytes do not tell two states apart. */
+    bool on_board;
 
     /* Where it is in the scenario. */
     guint block, index;
@@ -119,5 +122,22 @@ void weir_windows_answer(struct weir_actor *actor);
 /* Whether every put to the peer, or to WEIR_ANY_PEER, has been read back. If not, sees to it. */
 bool weir_windows_verify(struct weir_actor *actor, int peer);
 void weir_windows_free(struct weir_actor *actor);
+
+/* Between turns. */
+void weir_actor_fingerprint(const struct weir_actor *actor, uint64_t now,
+                            struct weir_fingerprint *print);
+void weir_messages_fingerprint(const struct weir_actor *actor, struct weir_fingerprint *print);
+/* NULL is allowed. */
+void weir_window_fingerprint(const struct weir_window *window, struct weir_fingerprint *print);
+
+/* A scenario's actors. */
+struct weir_cast {
+    const struct weir_scenario *scenario;
+    struct weir_actor **actors; /* By rank; made on that rank's first turn, in its own process. */
+    bool on_board;
+};
+/* A launch plan's `turn`, whose `user` is the cast. */
+struct weir_turn weir_cast_turn(struct weir_context *context, struct weir_totals *totals,
+                                void *user);
 
 #endif

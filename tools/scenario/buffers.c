@@ -50,6 +50,8 @@ struct weir_task *weir_task_new(struct weir_actor *actor, const struct weir_step
         g_free(task);
         return NULL;
     }
+    if (actor->on_board)
+        memset(task->buffer, 0, length);
     weir_list_append(&actor->busy, &task->link);
     return task;
 }

@@ -228,3 +228,17 @@ void weir_messages_collect(struct weir_actor *actor)
         if (event.type != WEIR_EVENT_PT_DISABLED) /* The transport recovers by itself. */
             take(actor, &event);
 }
+
+static void add_stream(const void *node, VISIT visit, void *user)
+{
+    const struct stream *stream = *(struct stream *const *)node;
+    struct weir_fingerprint *print = user;
+    if (visit == postorder || visit == leaf) /* In order, whatever the tree's shape. */
+        WEIR_FINGERPRINT(print, stream->peer, stream->tag, stream->sent, stream->received);
+}
+
+void weir_messages_fingerprint(const struct weir_actor *actor, struct weir_fingerprint *print)
+{
+    twalk_r(actor->streams, add_stream, print);
+    WEIR_FINGERPRINT(print, UINT64_MAX); /* No stream has this peer. */
+}

@@ -280,13 +280,25 @@ static bool parse_choices(struct parser *p)
     return true;
 }
 
+/* With no words, it takes the default at every choice. The run checks the words. */
+static bool parse_schedule(struct parser *p)
+{
+    g_autoptr(GString) words = g_string_new(peek(p) ? take(p, "a choice") : "");
+    struct weir_place place = p->place;
+    while (peek(p))
+        g_string_append_printf(words, " %s", take(p, "a choice"));
+    p->place = place;
+    add_directive(p, WEIR_DIRECTIVE_SCHEDULE, words->str);
+    return true;
+}
+
 static const struct statement {
     const char *keyword;
     bool (*parse)(struct parser *p);
 } statements[] = {
-    {"ranks", parse_ranks},   {"rank", parse_rank},       {"set", parse_set},
-    {"seed", parse_seed},     {"flaw", parse_flaw},       {"fault", parse_fault},
-    {"expect", parse_expect}, {"choices", parse_choices},
+    {"ranks", parse_ranks},   {"rank", parse_rank},         {"set", parse_set},
+    {"seed", parse_seed},     {"flaw", parse_flaw},         {"fault", parse_fault},
+    {"expect", parse_expect}, {"schedule", parse_schedule}, {"choices", parse_choices},
 };
 
 static bool parse_statement(struct parser *p)

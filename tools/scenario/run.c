@@ -11,6 +11,10 @@ static enum weir_status apply(const struct weir_directive *directive, struct wei
         return weir_settings_assign(&plan->settings, directive->text, error);
     if (directive->kind == WEIR_DIRECTIVE_FLAW)
         return weir_settings_add_flaw(&plan->settings, directive->text, error);
+    if (directive->kind == WEIR_DIRECTIVE_SCHEDULE) {
+        plan->schedule = plan->schedule ? plan->schedule : weir_schedule_new();
+        return weir_schedule_add(plan->schedule, directive->text, offset, error);
+    }
     return weir_launch_plan_add_fault(plan, directive->text, offset, error);
 }
 
@@ -34,18 +38,15 @@ enum weir_status weir_scenario_configure(const struct weir_scenario *scenario,
     return WEIR_OK;
 }
 
-struct cast {
-    const struct weir_scenario *scenario;
-    struct weir_actor **actors; /* By rank; made on that rank's first turn, in its own process. */
-};
-
-static struct weir_turn take_turn(struct weir_context *context, struct weir_totals *totals,
-                                  void *user)
+struct weir_turn weir_cast_turn(struct weir_context *context, struct weir_totals *totals,
+                                void *user)
 {
-    struct cast *cast = user;
+    struct weir_cast *cast = user;
     struct weir_actor **actor = &cast->actors[weir_context_rank(context)];
-    if (!*actor)
+    if (!*actor) {
         *actor = weir_actor_new(cast->scenario, context, totals);
+        (*actor)->on_board = cast->on_board;
+    }
     return weir_actor_turn(*actor);
 }
 
@@ -54,13 +55,14 @@ enum weir_status weir_scenario_run(const struct weir_scenario *scenario,
                                    struct weir_outcome *outcome, struct weir_error *error)
 {
     g_autofree char *printed = scenario->text ? NULL : weir_scenario_print(scenario);
-    struct cast cast = {scenario, g_new0(struct weir_actor *, scenario->ranks)};
+    struct weir_cast cast = {scenario, g_new0(struct weir_actor *, scenario->ranks),
+                             plan->schedule != NULL};
     struct weir_launch_plan staged = *plan;
     staged.scenario = printed ? printed : scenario->text;
     struct weir_script_chooser script;
     if (scenario->choices && !plan->chooser)
         staged.chooser = weir_script_chooser_init(&script, scenario->choices);
-    staged.turn = take_turn;
+    staged.turn = weir_cast_turn;
     staged.user = &cast;
     enum weir_status status = weir_launch_run(&staged, outcome, error);
     for (uint32_t rank = 0; rank < scenario->ranks; rank++)

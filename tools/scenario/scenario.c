@@ -169,7 +169,7 @@ static void print_block(const struct weir_block *block, GString *out)
 
 char *weir_scenario_print(const struct weir_scenario *scenario)
 {
-    static const char *const keywords[] = {"set", "flaw", "fault"};
+    static const char *const keywords[] = {"set", "flaw", "fault", "schedule"};
     GString *out = g_string_new(NULL);
     g_string_append_printf(out, "ranks %u\n", scenario->ranks);
     if (scenario->has_seed)
@@ -177,7 +177,8 @@ char *weir_scenario_print(const struct weir_scenario *scenario)
     for (guint i = 0; i < scenario->directives->len; i++) {
         const struct weir_directive *directive =
             &g_array_index(scenario->directives, struct weir_directive, i);
-        g_string_append_printf(out, "%s %s\n", keywords[directive->kind], directive->text);
+        g_string_append_printf(out, "%s%s%s\n", keywords[directive->kind],
+                               *directive->text ? " " : "", directive->text);
     }
     if (scenario->choices)
         weir_answers_print(scenario->choices, out);

@@ -86,12 +86,13 @@ struct weir_block {
     struct weir_place place;
 };
 
-/* One setting, flaw or fault, as --set, --flaw or --fault would take it. */
+/* One setting, flaw or fault, as --set, --flaw or --fault would take it; or a schedule. */
 struct weir_directive {
     enum weir_directive_kind {
         WEIR_DIRECTIVE_SET,
         WEIR_DIRECTIVE_FLAW,
-        WEIR_DIRECTIVE_FAULT
+        WEIR_DIRECTIVE_FAULT,
+        WEIR_DIRECTIVE_SCHEDULE
     } kind;
     char *text;
     struct weir_place place;

@@ -309,3 +309,16 @@ void weir_windows_free(struct weir_actor *actor)
         g_free(window);
     }
 }
+
+/* The NIC adds what is in the window, since it is registered memory. */
+void weir_window_fingerprint(const struct weir_window *window, struct weir_fingerprint *print)
+{
+    print->name(print, window);
+    if (!window)
+        return;
+    WEIR_FINGERPRINT(print, window->state, window->memory != NULL,
+                     window->last_put ? window->last_put->place.line : 0, window->atomics,
+                     window->lap, window->filled, window->puts_in_flight,
+                     window->get_bytes_in_flight, window->reading_back);
+    print->add(print, &window->key, sizeof window->key);
+}
