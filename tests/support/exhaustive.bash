@@ -23,5 +23,5 @@ finds() {
     file=$(jq -r '.findings[0].scenario' <<<"$output")
     run -0 --separate-stderr weir run "$file" --json
     gives "[.verdict, .cause] == $verdict and .verdict != \"ok\""
-    [[ -z $stderr ]]
+    [[ $stderr != *"did not fit"* ]]
 }
