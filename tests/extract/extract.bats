@@ -37,6 +37,22 @@ has() {
     has "get 1 8KiB;atomic 1;wait;close 1;put 1 32;wait;"
 }
 
+@test "what a handler does for a blocked rank goes ahead of the blocked step" {
+    for both in "barrier|barrier" "send 1 8|recv 0 8" "recv 1 1MiB|send 0 1MiB"; do
+        scenario "ranks 2" "rank 0:" "poll 1ms" "put 1 8" "${both%|*}" "rank 1: ${both#*|}"
+        extracted s.weir
+        has "rank 1:;irecv 0 0 tag=1000000;isend 0 32 tag=1000001;${both#*|};"
+        run -0 weir run x.weir
+    done
+    weir extract "$WEIRTEST_SOURCE/traces/tour-tcp-srq.wtz" -o x.weir
+    run -0 weir run x.weir
+}
+
+@test "corruption comes with a warning that a remap cannot be seen" {
+    run -0 weir extract "$WEIRTEST_SOURCE/traces/stale-registration.wtz" -o x.weir
+    says "add 'remap'"
+}
+
 @test "a C program's blocking calls and active messages are extracted" {
     ping_pong
     weir extract run.trace -o x.weir

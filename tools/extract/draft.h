@@ -25,6 +25,8 @@ struct weir_script {
     GHashTable *open;                /* From an outstanding operation's id to its step's index. */
     GHashTable *standing;            /* The ids of persistent entries. */
     uint64_t last_id;                /* Of the last step's operation. */
+    bool blocked;                    /* The last step blocks, and has not ended... */
+    uint64_t blocked_id;             /* ...which it will with this operation. */
     struct weir_call_record offered; /* A WEIR_AM_NOW message, which counts only if it is posted. */
     bool receives_block;             /* The last receive that showed either way did. */
     struct weir_record passing;      /* The start of a `compute` or `poll` that is under way. */

@@ -129,6 +129,9 @@ static char *compose(struct weir_draft *draft, GPtrArray *warnings)
 {
     struct weir_verdict *verdict = weir_doctor_examine(draft->trace);
     weir_conditions_write(draft);
+    if (verdict->cause == WEIR_CAUSE_CORRUPTION)
+        weir_draft_remark(draft, "new pages under a buffer leave no record; if the program mapped "
+                                 "any, add 'remap' there");
     /* If the program is at fault, what it left unmatched is the very thing to keep. */
     weir_pair_messages(draft, verdict->cause != WEIR_CAUSE_APPLICATION_WAIT);
     weir_fold_scripts(draft);

@@ -34,6 +34,7 @@ static void append(struct weir_script *script, struct weir_step step)
 {
     g_array_append_val(script->steps, step);
     script->last_id = 0;
+    script->blocked = false;
 }
 
 static bool last_is(const struct weir_script *script, enum weir_step_kind kind)
@@ -71,6 +72,17 @@ static void end_pause(struct weir_draft *draft, struct weir_script *script)
     }
 }
 
+/* A handler can run while the program is blocked, and what it does may be what unblocks it. A
+ * scenario cannot do two things at once, so such a step goes ahead of the blocked one. */
+static void add_ahead(struct weir_script *script, struct weir_step step, uint64_t id)
+{
+    guint index = script->steps->len - 1;
+    step.kind = step.kind == WEIR_STEP_RECV ? WEIR_STEP_IRECV : step.kind;
+    g_array_insert_val(script->steps, index, step);
+    if (id)
+        g_hash_table_insert(script->open, KEY(id), KEY(index));
+}
+
 /* `id` is 0 for a step that blocks. */
 static void add(struct weir_draft *draft, uint32_t rank, struct weir_step step, uint64_t id)
 {
@@ -83,6 +95,10 @@ static void add(struct weir_draft *draft, uint32_t rank, struct weir_step step, 
     if (step.amount > WEIR_SCENARIO_MOST_SIZE) {
         weir_draft_remark(draft, "a size above 1 GiB is cut to that");
         step.amount = WEIR_SCENARIO_MOST_SIZE;
+    }
+    if (script->blocked) {
+        add_ahead(script, step, id);
+        return;
     }
     end_pause(draft, script);
     script->receives_block &= !last_is(script, WEIR_STEP_IRECV);
@@ -101,6 +117,22 @@ static uint64_t tag_of(struct weir_draft *draft, uint64_t match_bits, uint64_t i
     return ignore_bits ? WEIR_TAG_ANY : match_bits & WEIR_SCENARIO_MOST_TAG;
 }
 
+/* Every rank tells rank 0, which hears from rank 1 first, and then tells them all. */
+static void add_barrier(struct weir_draft *draft, const struct weir_record *record, bool sends)
+{
+    struct weir_script *script = &draft->scripts[record->rank];
+    if (record->rank == 0 ? !sends && record->peer == 1 : sends) {
+        script->blocked = false;
+        add(draft, record->rank, (struct weir_step){WEIR_STEP_BARRIER}, 0);
+        script->blocked = true;
+        script->blocked_id = 0;
+    } else if (record->rank == 0) {
+        script->blocked &= !sends;
+    } else {
+        script->blocked_id = record->call.id;
+    }
+}
+
 static void add_message(struct weir_draft *draft, const struct weir_record *record,
                         enum weir_step_kind kind)
 {
@@ -113,8 +145,8 @@ static void add_message(struct weir_draft *draft, const struct weir_record *reco
             (struct weir_step){kind, record->peer, call->length,
                                tag_of(draft, call->match_bits, sends ? 0 : call->ignore_bits)},
             call->id);
-    else if (record->rank == 0 ? !sends && record->peer == 1 : sends) /* Its first message. */
-        add(draft, record->rank, (struct weir_step){WEIR_STEP_BARRIER}, 0);
+    else
+        add_barrier(draft, record, sends);
 }
 
 static void add_entry(struct weir_draft *draft, const struct weir_record *record)
@@ -235,6 +267,7 @@ static void read_call(struct weir_draft *draft, const struct weir_record *record
 
 static void note_end(struct weir_script *script, uint64_t id)
 {
+    script->blocked &= id != script->blocked_id;
     if (!g_hash_table_remove(script->open, KEY(id)) || script->passing.seq)
         return;
     script->pause.ended += script->pause.polled;
@@ -281,6 +314,8 @@ static void read_activity(struct weir_draft *draft, const struct weir_record *re
     if (program->activity == WEIR_WAITING) {
         bool for_last = program->id && program->id == script->last_id && block_last(script);
         script->pause.waited |= !for_last;
+        script->blocked |= for_last && !script->pause.last_ended;
+        script->blocked_id = for_last ? program->id : script->blocked_id;
     } else if (program->activity == WEIR_FINISHED) {
         finish(draft, script);
     } else if (program->activity != WEIR_RUNNING) {
@@ -299,6 +334,8 @@ void weir_script_read(struct weir_draft *draft, const struct weir_record *record
         read_activity(draft, record);
     else if (record->kind == WEIR_KIND_PROGRESS)
         script->pause.polled = true;
+    else if (record->kind == WEIR_KIND_FAILURE) /* A barrier's other messages may never start. */
+        script->blocked = false;
     else if (record->kind == WEIR_KIND_EVENT)
         read_event(draft, record);
     else if (record->kind == WEIR_KIND_ENTER && handler->handler == WEIR_HANDLER_DONE)
