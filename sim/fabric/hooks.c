@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fabric/node.h"
+#include "seam/verbs_terms.h"
 
 static void read_memory(WEIR_UNUSED void *host, void *cookie, uint64_t offset, void *bytes,
                         uint32_t length)
@@ -107,28 +108,6 @@ static void event(void *host, const struct weir_model_event *event)
     }
 }
 
-static enum weir_status status_of(enum ibv_wc_status status)
-{
-    static const struct {
-        enum ibv_wc_status verbs;
-        enum weir_status ours;
-    } statuses[] = {
-        {IBV_WC_SUCCESS, WEIR_OK},
-        {IBV_WC_WR_FLUSH_ERR, WEIR_ERR_FLUSHED},
-        {IBV_WC_RETRY_EXC_ERR, WEIR_ERR_UNREACHABLE},
-        {IBV_WC_RNR_RETRY_EXC_ERR, WEIR_ERR_RNR},
-        {IBV_WC_LOC_PROT_ERR, WEIR_ERR_ACCESS},
-        {IBV_WC_LOC_ACCESS_ERR, WEIR_ERR_ACCESS},
-        {IBV_WC_REM_ACCESS_ERR, WEIR_ERR_ACCESS},
-        {IBV_WC_LOC_LEN_ERR, WEIR_ERR_LENGTH},
-        {IBV_WC_REM_INV_REQ_ERR, WEIR_ERR_LENGTH},
-    };
-    for (size_t i = 0; i < WEIR_LEN(statuses); i++)
-        if (statuses[i].verbs == status)
-            return statuses[i].ours;
-    return WEIR_ERR_DEVICE;
-}
-
 static void completed(void *host, void *cq_cookie, const struct ibv_wc *wc,
                       WEIR_UNUSED const char *why)
 {
@@ -136,7 +115,7 @@ static void completed(void *host, void *cq_cookie, const struct ibv_wc *wc,
     bool received = wc->status == IBV_WC_SUCCESS && wc->opcode & IBV_WC_RECV;
     weir_report_completion(host, side,
                            (struct weir_completion){wc->wr_id, side->qp->plan.qp,
-                                                    status_of(wc->status),
+                                                    weir_verbs_status(wc->status),
                                                     received ? wc->byte_len : 0, wc->status});
 }
 

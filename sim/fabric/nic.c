@@ -6,6 +6,7 @@
 
 #include "fabric/node.h"
 #include "seam/ring_frame.h"
+#include "seam/verbs_terms.h"
 
 enum {
     PAGE_BYTES = 4096,
@@ -162,37 +163,6 @@ static bool is_atomic(const struct weir_work *work)
     return work->path == WEIR_PATH_FETCH_ADD || work->path == WEIR_PATH_COMPARE_SWAP;
 }
 
-static struct ibv_send_wr request_for(const struct weir_work *work, struct ibv_sge *sge)
-{
-    static const enum ibv_wr_opcode opcodes[] = {
-        [WEIR_PATH_SEND] = IBV_WR_SEND,
-        [WEIR_PATH_RING] = IBV_WR_RDMA_WRITE,
-        [WEIR_PATH_WRITE] = IBV_WR_RDMA_WRITE,
-        [WEIR_PATH_READ] = IBV_WR_RDMA_READ,
-        [WEIR_PATH_FETCH_ADD] = IBV_WR_ATOMIC_FETCH_AND_ADD,
-        [WEIR_PATH_COMPARE_SWAP] = IBV_WR_ATOMIC_CMP_AND_SWP,
-    };
-    struct ibv_send_wr wr = {
-        .wr_id = work->id,
-        .sg_list = sge,
-        .num_sge = sge->length > 0,
-        .opcode = opcodes[work->path],
-        .send_flags =
-            (work->signalled ? IBV_SEND_SIGNALED : 0) | (work->inlined ? IBV_SEND_INLINE : 0),
-    };
-    if (is_atomic(work)) {
-        bool swaps = work->path == WEIR_PATH_COMPARE_SWAP;
-        wr.wr.atomic.remote_addr = work->remote.address;
-        wr.wr.atomic.rkey = work->remote.key;
-        wr.wr.atomic.compare_add = swaps ? work->compare : work->operand;
-        wr.wr.atomic.swap = swaps ? work->operand : 0;
-    } else {
-        wr.wr.rdma.remote_addr = work->remote.address;
-        wr.wr.rdma.rkey = work->remote.key;
-    }
-    return wr;
-}
-
 static enum weir_status post_send(struct weir_nic *nic, const struct weir_work *work)
 {
     struct weir_node *node = node_of(nic);
@@ -204,7 +174,7 @@ static enum weir_status post_send(struct weir_nic *nic, const struct weir_work *
     struct ibv_sge sge = work->inlined
                              ? (struct ibv_sge){(uintptr_t)work->local.start, work->local.length}
                              : sge_of(node, work->local);
-    struct ibv_send_wr wr = request_for(work, &sge);
+    struct ibv_send_wr wr = weir_verbs_request(work, &sge);
     struct weir_error error;
     int code = weir_model_post_send(qp->model, &wr, NULL, &error);
     if (code)

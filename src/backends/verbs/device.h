@@ -11,6 +11,7 @@
 #include "backends/verbs/verbs.h"
 #include "base/list.h"
 #include "seam/qp_machine.h"
+#include "seam/verbs_terms.h"
 
 enum {
     WEIR_QP_BUCKETS = 1024
@@ -117,7 +118,6 @@ enum weir_status weir_verbs_post_receive(struct weir_nic *nic, uint32_t qp, enum
                                          uint64_t id, struct weir_span buffer);
 size_t weir_verbs_poll(struct weir_nic *nic, enum weir_lane lane,
                        struct weir_completion *completions, size_t most);
-enum weir_status weir_verbs_status(enum ibv_wc_status status);
 
 /* events.c. Announcing is false if out of memory. */
 bool weir_verbs_announce(struct weir_verbs *verbs, struct weir_nic_event event);

@@ -8,15 +8,6 @@ enum {
     POLL_BATCH = 32
 };
 
-static const enum ibv_wr_opcode opcodes[] = {
-    [WEIR_PATH_SEND] = IBV_WR_SEND,
-    [WEIR_PATH_RING] = IBV_WR_RDMA_WRITE,
-    [WEIR_PATH_WRITE] = IBV_WR_RDMA_WRITE,
-    [WEIR_PATH_READ] = IBV_WR_RDMA_READ,
-    [WEIR_PATH_FETCH_ADD] = IBV_WR_ATOMIC_FETCH_AND_ADD,
-    [WEIR_PATH_COMPARE_SWAP] = IBV_WR_ATOMIC_CMP_AND_SWP,
-};
-
 static struct ibv_sge piece_of(const struct weir_verbs *verbs, struct weir_span span)
 {
     uint32_t lkey = span.region == WEIR_NO_REGION ? 0 : verbs->regions[span.region].lkey;
@@ -29,20 +20,6 @@ static enum weir_status post_status(int trouble)
     return !trouble ? WEIR_OK : trouble == ENOMEM ? WEIR_ERR_NO_BUFFER : WEIR_ERR_DEVICE;
 }
 
-static void aim(struct ibv_send_wr *request, const struct weir_work *work)
-{
-    if (work->path == WEIR_PATH_FETCH_ADD || work->path == WEIR_PATH_COMPARE_SWAP) {
-        request->wr.atomic.remote_addr = work->remote.address;
-        request->wr.atomic.rkey = (uint32_t)work->remote.key;
-        request->wr.atomic.compare_add =
-            work->path == WEIR_PATH_FETCH_ADD ? work->operand : work->compare;
-        request->wr.atomic.swap = work->operand;
-    } else {
-        request->wr.rdma.remote_addr = work->remote.address;
-        request->wr.rdma.rkey = (uint32_t)work->remote.key;
-    }
-}
-
 enum weir_status weir_verbs_post_send(struct weir_nic *nic, const struct weir_work *work)
 {
     struct weir_verbs *verbs = weir_verbs_of(nic);
@@ -51,16 +28,7 @@ enum weir_status weir_verbs_post_send(struct weir_nic *nic, const struct weir_wo
     if (qp->life.state.is < WEIR_QP_RTS)
         return WEIR_ERR_INVALID;
     struct ibv_sge piece = piece_of(verbs, work->local);
-    struct ibv_send_wr *refused,
-        request = {
-            .wr_id = work->id,
-            .sg_list = &piece,
-            .num_sge = piece.length > 0, /* Some devices read a piece of length 0 as 2 GiB. */
-            .opcode = opcodes[work->path],
-            .send_flags =
-                (work->signalled ? IBV_SEND_SIGNALED : 0) | (work->inlined ? IBV_SEND_INLINE : 0),
-        };
-    aim(&request, work);
+    struct ibv_send_wr *refused, request = weir_verbs_request(work, &piece);
     int trouble = ibv_post_send(qp->qp, &request, &refused);
     if (qp->sent_ids && !trouble)
         qp->sent_ids[qp->sent_count++ % qp->plan.send_slots] = work->id;
@@ -77,29 +45,6 @@ enum weir_status weir_verbs_post_receive(struct weir_nic *nic, uint32_t qp, enum
     return post_status(qp == WEIR_NO_QP
                            ? ibv_post_srq_recv(verbs->lanes[lane].srq, &request, &refused)
                            : ibv_post_recv(verbs->qps[qp]->qp, &request, &refused));
-}
-
-enum weir_status weir_verbs_status(enum ibv_wc_status status)
-{
-    switch (status) {
-    case IBV_WC_SUCCESS:
-        return WEIR_OK;
-    case IBV_WC_WR_FLUSH_ERR:
-        return WEIR_ERR_FLUSHED;
-    case IBV_WC_RETRY_EXC_ERR:
-        return WEIR_ERR_UNREACHABLE;
-    case IBV_WC_RNR_RETRY_EXC_ERR:
-        return WEIR_ERR_RNR;
-    case IBV_WC_LOC_PROT_ERR:
-    case IBV_WC_LOC_ACCESS_ERR:
-    case IBV_WC_REM_ACCESS_ERR:
-        return WEIR_ERR_ACCESS;
-    case IBV_WC_LOC_LEN_ERR:
-    case IBV_WC_REM_INV_REQ_ERR:
-        return WEIR_ERR_LENGTH;
-    default:
-        return WEIR_ERR_DEVICE;
-    }
 }
 
 static struct weir_verbs_qp *qp_numbered(struct weir_verbs *verbs, uint32_t number)
