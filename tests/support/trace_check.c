@@ -78,21 +78,24 @@ static void check_balance(GHashTable *values, const struct weir_record *record)
     g_assert_cmpint(move->value, >=, 0);
 }
 
-static void check_records(const struct weir_trace *trace)
+void trace_check_records(const struct weir_trace *trace)
 {
     g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     struct weir_cursor *cursor = weir_cursor_new(trace);
     for (const struct weir_moment *moment; (moment = weir_cursor_next(cursor));) {
         g_assert_cmpint(moment->record.kind, !=, WEIR_KIND_IMBALANCE);
+        g_assert_cmpuint(moment->record.seq, ==,
+                         ++*latest(values, g_strdup_printf("%u", moment->record.rank)));
         if (moment->record.kind == WEIR_KIND_STATE)
             check_state(values, &moment->record);
         else if (moment->record.kind == WEIR_KIND_CREDIT)
             check_balance(values, &moment->record);
     }
     weir_cursor_free(cursor);
+    g_assert_cmpuint(g_hash_table_size(values), >, 0);
 }
 
-static void check_replay(const struct weir_trace *trace, const char *folder)
+uint32_t trace_check_replay(const struct weir_trace *trace, const char *name)
 {
     struct weir_replay replay;
     struct weir_error error = {0};
@@ -100,9 +103,10 @@ static void check_replay(const struct weir_trace *trace, const char *folder)
     g_assert_cmpstr(error.message, ==, "");
     if (replay.diverged)
         g_error("%s does not replay: rank %u #%" G_GUINT64_FORMAT " was \"%s\", and is now \"%s\"",
-                folder, replay.rank, replay.seq, replay.recorded, replay.replayed);
+                name, replay.rank, replay.seq, replay.recorded, replay.replayed);
     g_assert_cmpuint(replay.effects, >, 0);
     weir_replay_clear(&replay);
+    return replay.ranks;
 }
 
 void trace_folder_check(char *folder)
@@ -112,8 +116,8 @@ void trace_folder_check(char *folder)
     weir_trace_open(folder, &trace, &error);
     g_assert_cmpstr(error.message, ==, "");
     g_assert_cmpstr(weir_trace_info(trace)->problems[0], ==, NULL);
-    check_records(trace);
-    check_replay(trace, folder);
+    trace_check_records(trace);
+    trace_check_replay(trace, folder);
     weir_trace_close(trace);
 
     g_assert_cmpint(weir_trace_folder_prepare(folder, NULL), ==, WEIR_OK); /* Empties it. */

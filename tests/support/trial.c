@@ -5,7 +5,7 @@
 #include <signal.h>
 
 #include "launch/launcher.h"
-#include "replay/replay.h"
+#include "support/trace_check.h"
 #include "transport/endpoint_machine.h"
 
 /* Simulated ranks share this process, so each has a party of its own. */
@@ -200,14 +200,7 @@ static void check_trace(const struct trial *trial, const char *path)
     if (trial->examine)
         trial->examine(&census);
 
-    struct weir_replay replay = {0};
-    must(weir_replay_run(trace, &replay, &error), &error);
-    if (replay.diverged)
-        g_error("%s diverged at rank %u #%" PRIu64 "\n  recorded: %s\n  replayed: %s", path,
-                replay.rank, replay.seq, replay.recorded, replay.replayed);
-    g_assert_cmpuint(replay.ranks, ==, trial->ranks);
-    g_assert_cmpuint(replay.effects, >, 0);
-    weir_replay_clear(&replay);
+    g_assert_cmpuint(trace_check_replay(trace, path), ==, trial->ranks);
     weir_trace_close(trace);
 }
 

@@ -3,8 +3,6 @@
 #include <glib/gstdio.h>
 #include <inttypes.h>
 
-#include "replay/replay.h"
-
 struct weir_tried *weir_try(uint64_t seed, const char *format, ...)
 {
     va_list arguments;
@@ -57,51 +55,10 @@ void weir_tried_expect(const struct weir_tried *tried, const char *verdict)
 
 void weir_tried_expect_replay(const struct weir_tried *tried)
 {
-    struct weir_replay replay;
-    g_assert_cmpint(weir_replay_run(tried->trace, &replay, NULL), ==, WEIR_OK);
-    if (replay.diverged) {
-        print_scenario(tried);
-        g_error("rank %u #%" PRIu64 " was\n%s\nbut replays as\n%s", replay.rank, replay.seq,
-                replay.recorded, replay.replayed);
-    }
-    g_assert_cmpuint(replay.ranks, ==, weir_trace_info(tried->trace)->ranks);
-}
-
-/* The last value of one account or machine, which starts at 0. */
-static int64_t *last_of(GHashTable *table, const struct weir_record *record, uint32_t which,
-                        uint32_t id, int32_t peer, uint32_t lane)
-{
-    const uint32_t parts[] = {record->kind, record->rank, which, id, (uint32_t)peer, lane};
-    g_autoptr(GBytes) key = g_bytes_new(parts, sizeof parts);
-    int64_t *last = g_hash_table_lookup(table, key);
-    if (!last)
-        g_hash_table_insert(table, g_bytes_ref(key), last = g_new0(int64_t, 1));
-    return last;
-}
-
-void weir_expect_chains(const struct weir_trace *trace)
-{
-    g_autoptr(GHashTable) table =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
-    uint64_t *seqs = g_new0(uint64_t, weir_trace_info(trace)->ranks);
-    struct weir_cursor *cursor = weir_cursor_new(trace);
-    for (const struct weir_moment *moment; (moment = weir_cursor_next(cursor));) {
-        const struct weir_record *record = &moment->record;
-        g_assert_cmpuint(record->seq, ==, ++seqs[record->rank]);
-        if (record->kind == WEIR_KIND_CREDIT) {
-            int64_t *value = last_of(table, record, record->credit.ledger, record->credit.id,
-                                     record->peer, record->credit.lane);
-            *value += record->credit.delta;
-            g_assert_cmpint(record->credit.value, ==, *value);
-        } else if (record->kind == WEIR_KIND_STATE) {
-            int64_t *state = last_of(table, record, record->state.machine, record->state.id, 0, 0);
-            g_assert_cmpint(record->state.from, ==, *state);
-            *state = record->state.to;
-        }
-    }
-    weir_cursor_free(cursor);
-    g_free(seqs);
-    g_assert_cmpuint(g_hash_table_size(table), >, 0);
+    const struct weir_trace_info *info = weir_trace_info(tried->trace);
+    g_autofree char *name = g_strdup_printf("seed %" PRIu64 "\n%s", tried->outcome.seed,
+                                            info->sections[WEIR_SECTION_SCENARIO]);
+    g_assert_cmpuint(trace_check_replay(tried->trace, name), ==, info->ranks);
 }
 
 uint64_t weir_count_records(const struct weir_trace *trace,

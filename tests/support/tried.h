@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "scenario/run.h"
-#include "trace/trace.h"
+#include "support/trace_check.h"
 
 struct weir_tried {
     struct weir_outcome outcome;
@@ -20,9 +20,6 @@ char *weir_verdict_text(const struct weir_verdict *verdict);
 /* On failure these print the scenario and the seed, which are all it takes to see it again. */
 void weir_tried_expect(const struct weir_tried *tried, const char *verdict);
 void weir_tried_expect_replay(const struct weir_tried *tried);
-/* Every ledger's values follow from its deltas, every state from the one before, and every rank's
- * records are numbered without a gap. */
-void weir_expect_chains(const struct weir_trace *trace);
 
 /* How many of the trace's records pass the test. */
 uint64_t weir_count_records(const struct weir_trace *trace,

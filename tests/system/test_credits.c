@@ -33,7 +33,7 @@ static void test_one_credit(const void *ring_slots)
         g_assert_cmpuint(weir_count_records(tried->trace, is_rnr), ==, 0);
         g_assert_cmpint(weir_count_records(tried->trace, is_ring_write) > 0, ==,
                         ring_slots != NULL);
-        weir_expect_chains(tried->trace);
+        trace_check_records(tried->trace);
         weir_tried_free(tried);
     }
 }

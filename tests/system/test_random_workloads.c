@@ -111,11 +111,6 @@ static struct weir_tried *try_random(uint64_t seed, bool fatal)
     return weir_try(seed, "%s", text->str);
 }
 
-static bool is_imbalance(const struct weir_record *record)
-{
-    return record->kind == WEIR_KIND_IMBALANCE;
-}
-
 static bool is_clean_exit(const struct weir_record *record)
 {
     return record->kind == WEIR_KIND_CALL && record->call.call == WEIR_CALL_FREE;
@@ -147,8 +142,7 @@ static void search(const void *fatal)
         g_autofree char *verdict = weir_verdict_text(tried->outcome.verdict);
         bool may_fail = fatal && g_str_has_prefix(verdict, "failed") && nobody_hangs(tried->trace);
         weir_tried_expect(tried, may_fail ? verdict : "ok");
-        g_assert_cmpuint(weir_count_records(tried->trace, is_imbalance), ==, 0);
-        weir_expect_chains(tried->trace);
+        trace_check_records(tried->trace);
         weir_tried_expect_replay(tried);
         weir_tried_free(tried);
     }
