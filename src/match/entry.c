@@ -133,14 +133,6 @@ void weir_entry_report(struct weir_context *context, struct weir_entry *entry, i
                 type == WEIR_EVENT_PUT_OVERFLOW ? WEIR_HOLDS_NOTHING : WEIR_HOLDS_SLOT);
 }
 
-bool weir_entries_expect(struct weir_context *context, int peer)
-{
-    WEIR_LIST_EACH (entry, &context->matcher->priority, struct weir_entry, link)
-        if (entry->peer == peer && is_receive(entry))
-            return true;
-    return false;
-}
-
 static void fail_entry(struct weir_context *context, struct weir_entry *entry,
                        enum weir_status status)
 {

@@ -28,8 +28,7 @@ void weir_entry_report(struct weir_context *context, struct weir_entry *entry, i
 void weir_entry_report_life(struct weir_context *context, const struct weir_entry *entry,
                             enum weir_event_type type);
 
-/* These two are about the use-once entries that only this peer could match. */
-bool weir_entries_expect(struct weir_context *context, int peer);
+/* Ends the use-once entries that only this peer could match. */
 void weir_entries_fail(struct weir_context *context, int peer, enum weir_status status);
 
 #endif

@@ -123,11 +123,12 @@ static enum weir_business business(const struct weir_endpoint *endpoint)
     return peer->outbox.unaccepted.count ? WEIR_BUSINESS_FAREWELL : WEIR_BUSINESS_NONE;
 }
 
-/* A program that is draining wants no more messages. If its leftover receives counted, whether it
- * ended well would depend on which rank happened to leave first. */
-static bool expects(struct weir_context *context, const struct weir_endpoint *endpoint)
+/* Leftover receives end by name, but the endpoint does not fail. If it did, whether a program that
+ * has some ended well would depend on which rank happened to leave first. */
+static void left(struct weir_context *context, struct weir_endpoint *endpoint)
 {
-    return !context->draining && weir_entries_expect(context, endpoint->owner.peer);
+    weir_entries_fail(context, endpoint->owner.peer, WEIR_ERR_PEER_GONE);
+    weir_inboxes_review(context);
 }
 
 /* The farewell is the last count of accepted messages, so that closing needs no ACCEPT. */
@@ -141,7 +142,7 @@ static const char *closed(struct weir_endpoint *endpoint, uint32_t accepted)
     return endpoint->upper ? weir_outbox_accepted(endpoint->upper, accepted) : NULL;
 }
 
-static const struct weir_layer layer = {receive, failed, business, expects, farewell, closed};
+static const struct weir_layer layer = {receive, failed, business, left, farewell, closed};
 
 enum weir_status weir_matcher_start(struct weir_context *context)
 {

@@ -102,10 +102,11 @@ static void epilogue(struct weir_context *context, struct weir_task *task)
     if (fault)
         weir_endpoint_fail(endpoint, WEIR_ERR_PROTOCOL, "the peer's farewell %s", fault);
     else if (endpoint->left && (!weir_endpoint_is_down(endpoint) ||
-                                weir_closing_business(endpoint) != WEIR_BUSINESS_NONE ||
-                                context->layer->expects(context, endpoint)))
+                                weir_closing_business(endpoint) != WEIR_BUSINESS_NONE))
         weir_endpoint_fail(endpoint, WEIR_ERR_PEER_GONE,
                            "the peer left the job while we still needed it");
+    else if (endpoint->left)
+        context->layer->left(context, endpoint);
 }
 
 static void queue_epilogue(struct weir_endpoint *endpoint)

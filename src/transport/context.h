@@ -40,8 +40,8 @@ struct weir_layer {
     /* Comes after every send to that peer has finished. */
     void (*failed)(struct weir_context *context, struct weir_endpoint *endpoint);
     enum weir_business (*business)(const struct weir_endpoint *endpoint);
-    /* Whether the program is waiting for a message from this peer and no other. */
-    bool (*expects)(struct weir_context *context, const struct weir_endpoint *endpoint);
+    /* The peer has left the job, with nothing unfinished between us. */
+    void (*left)(struct weir_context *context, struct weir_endpoint *endpoint);
     /* A graceful close carries one last word each way, after all messages. */
     uint32_t (*farewell)(const struct weir_endpoint *endpoint);
     const char *(*closed)(struct weir_endpoint *endpoint, uint32_t farewell);

@@ -69,6 +69,8 @@ static void close_from_both_sides(struct party *party)
         ASSERT_OK(weir_tag_receive(party->context, peer, round, memset(buffer, 0, 64), 64, NULL));
         payload_check(buffer, 64, round);
     }
+    /* A receive that is left over is no failure, whichever rank leaves first. */
+    ASSERT_OK(weir_match_append(party->context, WEIR_ARGS(weir_match, .peer = peer), NULL));
 }
 
 static void mourn(WEIR_UNUSED struct weir_context *context, void *user, int peer,
