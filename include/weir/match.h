@@ -64,9 +64,8 @@ WEIR_API enum weir_status weir_match_append(struct weir_context *context,
  * WEIR_ERR_NO_MATCH if the entry has already gone. */
 WEIR_API enum weir_status weir_match_unlink(struct weir_context *context, uint64_t operation);
 
-/* The everyday case: a put and a use-once entry on the default queue, with the tag as match bits.
- * Both block until their own operation ends, leaving other events in the queue. `event` may be
- * NULL. */
+/* The everyday case: a put and a use-once entry, with the tag as match bits. Both block until their
+ * own operation ends, and its event is theirs alone. `event` may be NULL. */
 #define WEIR_ANY_TAG UINT64_MAX
 WEIR_API enum weir_status weir_tag_send(struct weir_context *context, int peer, uint64_t tag,
                                         const void *data, size_t length);

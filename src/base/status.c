@@ -22,7 +22,7 @@ static const struct weir_word statuses[] = {
     [WEIR_ERR_LENGTH] = {"length", "the message is longer than its receive buffer"},
     [WEIR_ERR_FLUSHED] = {"flushed", "the QP was in its error state"},
     [WEIR_ERR_CQ_OVERRUN] = {"cq-overrun", "a completion queue overflowed"},
-    [WEIR_ERR_NO_MATCH] = {"no-match", "no entry matched"},
+    [WEIR_ERR_NO_MATCH] = {"no-match", "no entry or handler matched"},
     [WEIR_ERR_CANCELLED] = {"cancelled", "the operation was cancelled"},
     [WEIR_ERR_CORRUPTION] = {"corruption", "data was wrong, repeated or out of order"},
 };

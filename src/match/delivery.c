@@ -139,7 +139,7 @@ const char *weir_delivery_make(struct weir_match_peer *peer, const struct weir_e
         answer_at_once(peer, envelope, WEIR_MESSAGE_MISS, 0);
     } else if (!entry || is_block(entry)) {
         if (!keep(peer, envelope, data, entry))
-            return WEIR_NO_MEMORY_FAULT;
+            return weir_fault_no_memory;
     } else if (envelope->type == WEIR_MESSAGE_EAGER) {
         landed = copy_in(peer, envelope, data, entry, WEIR_EVENT_PUT).length;
         weir_entry_let_go(peer->context, entry);

@@ -4,8 +4,6 @@
 
 #include "match/matcher.h"
 
-#define WEIR_NO_MEMORY_FAULT "could not be handled: out of memory"
-
 struct weir_placement {
     struct weir_entry *entry; /* On either list; NULL if nothing matches. */
     uint8_t lacking;          /* The ledger that is too low for it, or WEIR_NO_LEDGER. */

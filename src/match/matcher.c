@@ -47,7 +47,8 @@ enum weir_status weir_match_arguments(struct weir_context *context, struct weir_
         return status;
     if (context->freeing)
         return WEIR_FAIL(&context->error, WEIR_ERR_CANCELLED, "the context is being freed");
-    if (ours->flags & ~(allowed_flags | WEIR_MATCH_QUIET | WEIR_MATCH_COUNT_BYTES))
+    if (ours->flags &
+        ~(allowed_flags | WEIR_MATCH_QUIET | WEIR_MATCH_COUNT_BYTES | WEIR_MATCH_PRIVATE))
         return WEIR_REFUSE(context, "the flags %#x do not all apply to this call", ours->flags);
     if (ours->length && !ours->buffer)
         return WEIR_REFUSE(context, "there is a length but no buffer");
@@ -78,7 +79,7 @@ static const char *receive(struct weir_context *context, const struct weir_incom
 {
     struct weir_match_peer *peer = weir_match_peer_of(message->endpoint);
     if (!peer || !weir_matcher_reserve(context->matcher))
-        return WEIR_NO_MEMORY_FAULT;
+        return weir_fault_no_memory;
     struct weir_envelope envelope;
     const char *fault = weir_envelope_open(&envelope, message);
     if (fault || (fault = weir_outbox_accepted(peer, envelope.accepted)))

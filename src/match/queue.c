@@ -11,7 +11,7 @@
 struct queue {
     struct weir_owner owner;
     struct weir_account slots;
-    struct weir_list events;
+    struct weir_list events, private_events;
 };
 
 struct queued_event {
@@ -140,7 +140,10 @@ void weir_report(struct weir_context *context, const struct weir_reporting *repo
     struct queued_event *queued = weir_pool_take(&context->matcher->events);
     queued->holds = quiet_source && holds == WEIR_HOLDS_SLOT ? WEIR_HOLDS_NOTHING : holds;
     queued->event = *event;
-    weir_list_append(&queue_at(context, reporting->queue)->events, &queued->link);
+    struct queue *queue = queue_at(context, reporting->queue);
+    weir_list_append(reporting->flags & WEIR_MATCH_PRIVATE ? &queue->private_events
+                                                           : &queue->events,
+                     &queued->link);
 }
 
 void weir_event_copy(struct weir_event *theirs, const struct weir_event *ours)
@@ -158,7 +161,6 @@ static void hand_out(struct weir_context *context, struct queue *queue, struct q
     enum weir_event_holds holds = queued->holds;
     if (queued->event.type == WEIR_EVENT_PT_DISABLED)
         context->matcher->disabled_event_queued = false;
-    weir_list_remove(&queue->events, &queued->link);
     weir_pool_give(&context->matcher->events, queued);
     if (holds == WEIR_HOLDS_TICKET)
         weir_account_move(&context->tickets, 1, WEIR_WHY_RELEASE);
@@ -171,13 +173,16 @@ static void hand_out(struct weir_context *context, struct queue *queue, struct q
 bool weir_queue_take(struct weir_context *context, unsigned queue, uint64_t operation,
                      struct weir_event *event)
 {
-    WEIR_LIST_EACH (queued, &queue_at(context, queue)->events, struct queued_event, link) {
+    struct weir_list *events =
+        operation ? &queue_at(context, queue)->private_events : &queue_at(context, queue)->events;
+    WEIR_LIST_EACH (queued, events, struct queued_event, link) {
         if (operation && queued->event.operation != operation)
             continue;
         weir_call_record(context, WEIR_NO_PEER,
                          &(struct weir_call_record){WEIR_CALL_QUEUE_POLL, WEIR_NO_LANE,
                                                     .index = queue, .id = operation},
                          NULL);
+        weir_list_remove(events, &queued->link);
         hand_out(context, queue_at(context, queue), queued, event);
         return true;
     }

@@ -4,6 +4,11 @@
 
 #include "match/matcher.h"
 
+/* Beside the public flags: only the blocking call that started the operation may take its event. */
+enum {
+    WEIR_MATCH_PRIVATE = 1 << 14
+};
+
 /* What an event keeps in use until it is polled. */
 enum weir_event_holds {
     WEIR_HOLDS_NOTHING,
@@ -23,8 +28,8 @@ void weir_queue_take_slot(struct weir_context *context, const struct weir_report
 void weir_report(struct weir_context *context, const struct weir_reporting *reporting,
                  struct weir_event *event, enum weir_event_holds holds);
 
-/* As weir_queue_poll() on one queue, inside a call; an `operation` other than 0 selects its event.
- */
+/* As weir_queue_poll() on one queue, inside a call; an `operation` other than 0 takes its private
+ * event. */
 bool weir_queue_take(struct weir_context *context, unsigned queue, uint64_t operation,
                      struct weir_event *event);
 /* Into a caller's struct, which may be of another version. */

@@ -43,8 +43,8 @@ enum weir_status weir_tag_send(struct weir_context *context, int peer, uint64_t 
                                const void *data, size_t length)
 {
     struct blocked blocked = {0};
-    struct weir_match *put = WEIR_ARGS(weir_match, .peer = peer, .buffer = (void *)data,
-                                       .length = length, .match_bits = tag);
+    struct weir_match *put = WEIR_ARGS(weir_match, .peer = peer, .flags = WEIR_MATCH_PRIVATE,
+                                       .buffer = (void *)data, .length = length, .match_bits = tag);
     enum weir_status status = may_block(context, NULL);
     while (status == WEIR_OK &&
            (status = weir_match_put(context, put, &blocked.operation)) == WEIR_AGAIN)
@@ -57,9 +57,9 @@ enum weir_status weir_tag_receive(struct weir_context *context, int peer, uint64
                                   void *buffer, size_t length, struct weir_event *event)
 {
     struct blocked blocked = {.event = event};
-    struct weir_match *entry =
-        WEIR_ARGS(weir_match, .peer = peer, .buffer = buffer, .length = length, .match_bits = tag,
-                  .ignore_bits = tag == WEIR_ANY_TAG ? UINT64_MAX : 0);
+    struct weir_match *entry = WEIR_ARGS(weir_match, .peer = peer, .flags = WEIR_MATCH_PRIVATE,
+                                         .buffer = buffer, .length = length, .match_bits = tag,
+                                         .ignore_bits = tag == WEIR_ANY_TAG ? UINT64_MAX : 0);
     enum weir_status status = may_block(context, event);
     if (status == WEIR_OK)
         status = weir_match_append(context, entry, &blocked.operation);

@@ -23,7 +23,7 @@ const char *weir_am_deliver(struct weir_context *context, const struct weir_inco
     const struct weir_am_entry *entry = &context->handlers[message->tag];
     int32_t peer = message->endpoint->owner.peer;
     if (!entry->handler)
-        return "has a tag for which no handler is registered";
+        return weir_fault_no_handler;
     struct weir_handler_record handler = {WEIR_HANDLER_ACTIVE, .tag = message->tag,
                                           .length = message->length};
     weir_handler_record(context, WEIR_KIND_ENTER, peer, &handler);

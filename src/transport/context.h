@@ -26,6 +26,9 @@ struct weir_incoming {
     size_t head_length, length;
 };
 
+/* A handler gives NULL, or what is wrong with the message. These two faults are not the peer's. */
+extern const char weir_fault_no_handler[], weir_fault_no_memory[];
+
 /* What the layer above still has to do with a peer, from least to most. */
 enum weir_business {
     WEIR_BUSINESS_NONE,

@@ -16,6 +16,9 @@
 #include "transport/handshake.h"
 #include "transport/operation.h"
 
+const char weir_fault_no_handler[] = "has a tag for which no handler is registered";
+const char weir_fault_no_memory[] = "could not be handled: out of memory";
+
 static bool in_ring(const struct weir_arrival *arrival)
 {
     return arrival->home->kind == WEIR_BUFFERS_RING;
@@ -44,9 +47,12 @@ static bool still_connected(const struct weir_arrival *arrival)
 
 static void reject(const struct weir_arrival *arrival, const char *fault)
 {
+    enum weir_status status = fault == weir_fault_no_handler  ? WEIR_ERR_NO_MATCH
+                              : fault == weir_fault_no_memory ? WEIR_ERR_NO_MEMORY
+                                                              : WEIR_ERR_PROTOCOL;
     if (still_connected(arrival))
-        weir_endpoint_fail(arrival->channel->endpoint, WEIR_ERR_PROTOCOL,
-                           "message %u (%s) on the %s lane %s", arrival->header.number,
+        weir_endpoint_fail(arrival->channel->endpoint, status, "message %u (%s) on the %s lane %s",
+                           arrival->header.number,
                            weir_words_name(&weir_message_words, arrival->header.type),
                            weir_words_name(&weir_lane_words, arrival->channel->lane), fault);
 }

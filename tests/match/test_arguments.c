@@ -296,12 +296,46 @@ static void test_settings_and_opening(void)
     weir_settings_free(settings);
 }
 
+static void poll_in_vain(WEIR_UNUSED struct weir_context *context, void *party,
+                         enum weir_status status)
+{
+    ASSERT_OK(status);
+    party_expect_nothing(party);
+    ((struct party *)party)->done++;
+}
+
+static void start_one_that_ends_later(struct weir_context *context, void *party,
+                                      WEIR_UNUSED enum weir_status status)
+{
+    ASSERT_OK(
+        weir_am_send(context, AM(.peer = 1, .tag = 1, .done = poll_in_vain, .user = party), NULL));
+}
+
+static void ignore(WEIR_UNUSED struct weir_context *context, WEIR_UNUSED void *user,
+                   WEIR_UNUSED int peer, WEIR_UNUSED const void *data, WEIR_UNUSED size_t length)
+{
+}
+
+/* A handler polls after the blocking send has ended, and before it has taken its event. */
+static void own_event(struct party *party)
+{
+    ASSERT_OK(weir_am_register(party->context, 1, ignore, NULL));
+    if (party->rank == 1)
+        return;
+    ASSERT_OK(weir_am_send(
+        party->context, AM(.peer = 1, .tag = 1, .done = start_one_that_ends_later, .user = party),
+        NULL));
+    ASSERT_OK(weir_tag_send(party->context, 1, 0, NULL, 0));
+    g_assert_cmpuint(party->done, ==, 1);
+}
+
 static const struct trial trials[] = {
     {"peers", peers, 2, NULL, nothing_was_sent},
     {"active", active, 2, NULL, nothing_was_sent},
     {"memory", memory, 2, NULL, nothing_was_sent},
     {"one-sided", one_sided, 2},
     {"matching", matching, 2, NULL, nothing_was_sent},
+    {"own-event", own_event, 2},
     {"queues", queues, 2, NULL, nothing_was_sent},
     {"missing-structs", missing_structs, 2, NULL, nothing_was_sent},
     {"older-structs", older_structs, 2},

@@ -28,7 +28,7 @@ static void expect_rank_2_goes_on(void)
 static void expect_rejection(const char *reason)
 {
     script_settle();
-    EXPECT("0 fails 1: protocol: *%s", reason);
+    EXPECT("0 fails 1: %s: *%s", strstr(reason, "no handler") ? "no-match" : "protocol", reason);
     EXPECT_STATE(0, 1, "failed");
     expect_rank_2_goes_on();
     EXPECT_EQUAL(cast[0].failures, 1);
