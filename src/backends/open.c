@@ -2,6 +2,7 @@
  * and learns its id, the trace is named by that id, and the device records into the trace. */
 #include "backends/open.h"
 
+#include <inttypes.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -114,7 +115,8 @@ static enum weir_status open_trace(struct real_world *real, const struct weir_jo
 {
     const char *nic = weir_words_name(weir_setting_find("nic", NULL)->choices, real->settings.nic);
     char *about = NULL;
-    if (asprintf(&about, "nic=%s\n%s", nic, job->about ? job->about : "") < 0)
+    if (asprintf(&about, "nic=%s\n" WEIR_ABOUT_CLOCK "%" PRIu64 "\n%s", nic,
+                 real->clock.now(&real->clock), job->about ? job->about : "") < 0)
         return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "out of memory");
     struct weir_writer_plan plan = {
         .settings = &real->settings,
@@ -126,6 +128,7 @@ static enum weir_status open_trace(struct real_world *real, const struct weir_jo
         .scenario = job->scenario,
         .about = about,
     };
+    real->trace.ranks_here = job->ranks - job->ranks_elsewhere;
     enum weir_status status = weir_trace_place_open(&real->trace, &plan, error);
     real->trace.recorder.now = real->clock.now(&real->clock);
     free(about);

@@ -1,9 +1,12 @@
 /* Nobody knows beforehand which run will hang, so every run is recorded. Without a trace_dir the
- * ranks share a private temporary folder named after the job, and each removes its own file if it
- * ends well. What a failed or killed job leaves behind is its trace. */
+ * ranks share a private temporary folder named after the job. Each that ends well leaves a mark,
+ * and the last removes it all: one that finishes early may yet be the reason why another hangs.
+ * What a failed or killed job leaves behind is its trace. */
 #include "backends/trace_place.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,37 +14,24 @@
 
 #include "backends/job/job.h"
 
-enum {
-    HOLD_ATTEMPTS = 8
-};
-
-/* A rank that finishes early removes the folder if it is empty. So another, still starting, puts
- * something in it until its own file is there. */
-static enum weir_status hold_folder(const char *folder, const char *hold, struct weir_error *error)
-{
-    for (int attempt = 0; attempt < HOLD_ATTEMPTS; attempt++) {
-        if (mkdir(folder, S_IRWXU) != 0 && errno != EEXIST)
-            break;
-        if (mkdir(hold, S_IRWXU) == 0 || errno == EEXIST)
-            return weir_folder_check_private(folder, error);
-    }
-    return WEIR_FAIL(error, WEIR_ERR_SYSTEM, "cannot make %s: %s", folder, strerror(errno));
-}
+#define MARK "ended-well-"
 
 static enum weir_status open_temporary(struct weir_trace_place *place,
                                        struct weir_writer_plan *plan, struct weir_writer **writer,
                                        struct weir_error *error)
 {
-    char hold[WEIR_PATH_BYTES + 32];
     snprintf(place->temporary, sizeof place->temporary, "%s/weir-trace-%016" PRIx64,
              weir_temporary_root(), plan->job);
-    snprintf(hold, sizeof hold, "%s/starting-%u", place->temporary, plan->first_rank);
+    snprintf(place->mark, sizeof place->mark, "%s/" MARK "%u", place->temporary, plan->first_rank);
     plan->directory = place->temporary;
-    enum weir_status status = hold_folder(place->temporary, hold, error);
-    if (status == WEIR_OK)
-        status = weir_writer_open(plan, writer, error);
-    rmdir(hold);
-    return status;
+    if (mkdir(place->temporary, S_IRWXU) != 0 && errno != EEXIST)
+        return WEIR_FAIL(error, WEIR_ERR_SYSTEM, "cannot make %s: %s", place->temporary,
+                         strerror(errno));
+    enum weir_status status = weir_folder_check_private(place->temporary, error);
+    if (status != WEIR_OK)
+        return status;
+    rmdir(place->mark); /* This rank may have had a context before. */
+    return weir_writer_open(plan, writer, error);
 }
 
 enum weir_status weir_trace_place_open(struct weir_trace_place *place,
@@ -72,16 +62,28 @@ static void say_where(const struct weir_trace_place *place)
         place->recorder.on_note(place->recorder.note_user, true, text);
 }
 
+static void remove_if_all_ended_well(const struct weir_trace_place *place)
+{
+    DIR *folder = opendir(place->temporary);
+    if (!folder)
+        return;
+    uint32_t marks = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        marks += strncmp(entry->d_name, MARK, strlen(MARK)) == 0;
+    rewinddir(folder);
+    for (const struct dirent *entry; marks >= place->ranks_here && (entry = readdir(folder));)
+        if (entry->d_name[0] != '.' && unlinkat(dirfd(folder), entry->d_name, 0) != 0)
+            unlinkat(dirfd(folder), entry->d_name, AT_REMOVEDIR);
+    closedir(folder);
+    rmdir(place->temporary);
+}
+
 void weir_trace_place_close(struct weir_trace_place *place)
 {
-    struct weir_writer *writer = place->recorder.writer;
-    if (writer && *place->temporary) {
-        if (place->recorder.failed)
-            say_where(place);
-        else
-            unlink(writer->path);
-    }
-    weir_writer_close(writer);
-    if (*place->temporary)
-        rmdir(place->temporary); /* Works only for the last to leave. */
+    bool temporary = place->recorder.writer && *place->temporary;
+    weir_writer_close(place->recorder.writer);
+    if (temporary && place->recorder.failed)
+        say_where(place);
+    else if (temporary && mkdir(place->mark, S_IRWXU) == 0)
+        remove_if_all_ended_well(place);
 }

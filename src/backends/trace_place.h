@@ -6,6 +6,8 @@
 
 struct weir_trace_place {
     struct weir_recorder recorder;
+    uint32_t ranks_here; /* On this host. Set before opening. */
+    char mark[WEIR_PATH_BYTES + 32];
     char temporary[WEIR_PATH_BYTES]; /* Empty if the user chose the folder. */
 };
 

@@ -54,6 +54,9 @@ enum weir_section {
     WEIR_SECTIONS,
 };
 
+/* In a real rank's about section: what its own clock read at `wall_ns`. */
+#define WEIR_ABOUT_CLOCK "clock_ns="
+
 /* `offset` is in bytes. `count` is in bytes for a section, and otherwise in items. */
 struct weir_extent {
     uint64_t offset, count;

@@ -44,8 +44,10 @@ static void test_ranks_share_a_job_id(void)
     struct weir_extent about = writer->header->sections[WEIR_SECTION_ABOUT];
     g_assert_nonnull(g_strstr_len((char *)writer->header + about.offset, about.count, "\nnic="));
     g_autofree char *traces = g_path_get_dirname(writer->path);
-    for (uint32_t rank = 0; rank < 2; rank++)
-        worlds[rank].release(worlds[rank].owner);
+    g_autofree char *first_file = g_strdup(writer->path);
+    worlds[0].release(worlds[0].owner);
+    g_assert_true(g_file_test(first_file, G_FILE_TEST_EXISTS)); /* Rank 1 may yet hang for it. */
+    worlds[1].release(worlds[1].owner);
     g_assert_false(g_file_test(traces, G_FILE_TEST_EXISTS));
     weir_job_folder_remove(folder);
 }
