@@ -14,6 +14,9 @@
 
 #define SHORTEST_NAP_NS (10 * WEIR_US)
 #define LONGEST_NAP_NS WEIR_MS
+/* An empty poll now and then is how the doctor tells a rank that sleeps from one that has frozen.
+ */
+#define LONGEST_SLEEP_NS (200 * WEIR_MS)
 /* Longer than a peer takes to wake from its first naps (the kernel adds 50 us of slack to each), or
  * two ranks that had both dozed off would never get back to spinning. */
 #define SPIN_NS (200 * WEIR_US)
@@ -40,9 +43,10 @@ uint64_t weir_sleep_length_ns(const struct weir_sleep *sleep, uint64_t now)
 static void sleep_on(struct weir_clock *clock, const struct weir_sleep *sleep)
 {
     uint64_t length = weir_sleep_length_ns(sleep, now_ns(clock));
+    length = WEIR_MIN(length, LONGEST_SLEEP_NS);
     struct timespec limit = {(time_t)(length / WEIR_SECOND), (long)(length % WEIR_SECOND)};
     struct pollfd watched[] = {{sleep->nic_fd, POLLIN}, {sleep->oob_fd, POLLIN}};
-    ppoll(watched, WEIR_LEN(watched), length == WEIR_NEVER ? NULL : &limit, NULL);
+    ppoll(watched, WEIR_LEN(watched), &limit, NULL);
 }
 
 struct weir_clock weir_real_clock(bool crowded)

@@ -251,6 +251,14 @@ STORY(program_that_could_still_send)
     expect_now(job, "stalled application-wait", 0, "a message that nobody is sending");
 }
 
+STORY(program_that_went_off_on_its_own)
+{
+    weir_park(&job->forge->rank[0], &(struct weir_parking){0}, 1,
+              &(struct weir_park_record){WEIR_WAITER_ENTRY, WEIR_LACKS_MESSAGE});
+    settle(job, 0, WEIR_WAITING, 21 * WEIR_SECOND);
+    expect_now(job, "stalled application-wait", 1, "It has made no call for 21 s");
+}
+
 STORY(wrong_data)
 {
     struct weir_record record = weir_record_of(WEIR_KIND_FAILURE, 0);
@@ -289,6 +297,7 @@ int main(int argc, char **argv)
     ADD(receiver_does_not_poll);
     ADD(handshake_not_answered);
     ADD(program_that_could_still_send);
+    ADD(program_that_went_off_on_its_own);
     ADD(wrong_data);
     ADD(missing_file);
     return g_test_run();

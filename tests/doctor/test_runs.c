@@ -4,6 +4,8 @@
 
 #define ONE_WAY "rank 0:\nrepeat 40\nisend 1 64\nend\nrank 1:\nrepeat 40\nrecv 0 64\nend\n"
 
+#define ANYONE UINT32_MAX
+
 static const struct story {
     const char *name, *scenario, *verdict;
     uint32_t culprit;
@@ -36,7 +38,7 @@ static const struct story {
      "failed cq-overrun", 1, "overflowed"},
     {"no-answer",
      "ranks 2\nset connect_timeout=2s\nfault oob-loss rank=1\nrank 0: send 1 8\nrank 1: poll 5s\n",
-     "failed not-connected", 0, "still in connecting"},
+     "failed not-connected", 1, "still in connecting"},
     {"killed",
      "ranks 2\nfault kill rank=1 at=500us\nrank all: barrier\nrank 0: recv 1 8\nrank 1: compute "
      "1s\n",
@@ -44,6 +46,29 @@ static const struct story {
     {"killed-unnoticed",
      "ranks 2\nfault kill rank=1 at=5us\nrank 0: recv 1 8\nrank 1: compute 1s\n",
      "failed peer-gone", 1, "Rank 1 died"},
+    {"killed-before-answering",
+     "ranks 2\nfault kill rank=1 nth=1\nrank all:\nisend next 8\nrecv prev 8\n", "failed peer-gone",
+     1, "Rank 1 died"},
+    {"dead-link",
+     "ranks 2\nfault link-down at=500us for=100s\nrank all:\nbarrier\npoll 1ms\nisend next 8\nrecv "
+     "prev 8\n",
+     "failed not-connected", ANYONE, "retries ran out"},
+    {"never-received", "ranks 2\nrank 0: send 1 64 tag=3\n", "ok", ANYONE,
+     "Rank 1 never received a message of 64 B from rank 0 (tag 3)"},
+    {"overflow-beside-a-cycle",
+     "ranks 4\nset overflow_bytes=1k\nrank 0:\nrepeat 10\nisend 1 512\nend\nrank 1: recv 2 8\nrank "
+     "2: recv 3 8\nrank 3: recv 2 8\n",
+     "deadlock application-wait", 2, "a cycle of 2 ranks"},
+    {"overflow-inside-a-cycle",
+     "ranks 3\nset overflow_bytes=1k match_window=4\nrank 0:\nrepeat 10\nsend 1 512\nend\nsend 2 "
+     "8\nrank 1: recv 2 8\nrank 2:\nrecv 0 8\nsend 1 8\n",
+     "deadlock overflow-full", 1, "raise overflow_bytes"},
+    {"cycle-by-a-second-edge",
+     "ranks 3\nrank 0:\nirecv 1 8\nirecv 2 8\nwait\nrank 1: recv any 8\nrank 2: recv 0 8\n",
+     "deadlock application-wait", 0,
+     "Rank 0 waits for rank 2 to send, and rank 2 waits for rank 0"},
+    {"all-wait-for-anyone", "ranks 3\nrank all: recv any 8\n", "deadlock application-wait", 0,
+     "Rank 2 is blocked in a receive"},
     {"too-long", "ranks 2\nrank 0: send 1 64\nrank 1: recv 0 8\n", "failed", 1,
      "Rank 1's program reported"},
     {"overflow",
@@ -87,7 +112,8 @@ static void test_story(const void *data)
         const struct weir_verdict *verdict = tried->outcome.verdict;
         g_autofree char *report = report_of(verdict);
         weir_tried_expect(tried, story->verdict);
-        g_assert_cmpuint(g_array_index(verdict->ranks, uint32_t, 0), ==, story->culprit);
+        if (story->culprit != ANYONE)
+            g_assert_cmpuint(g_array_index(verdict->ranks, uint32_t, 0), ==, story->culprit);
         /* A failure's own words are among what a flight trace forgets. */
         if (run % 2 == 0 || verdict->kind != WEIR_VERDICT_FAILED)
             WEIR_ASSERT_HAS(report, story->says);

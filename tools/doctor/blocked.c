@@ -209,16 +209,20 @@ static const struct weir_record *first_parked(const struct weir_facts *facts,
     return NULL;
 }
 
+bool weir_find_refusal(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    if (facts->refusals->len)
+        explain_refusal(facts, verdict, facts->refusals->pdata[0]);
+    return facts->refusals->len > 0;
+}
+
 /* From the bottom up: a stuck lane holds up answers, and a refusal holds up an outbox. */
 bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     const struct weir_record *park = first_parked(facts, WEIR_WAITER_LANE);
-    if (!park && (park = first_parked(facts, WEIR_WAITER_INBOX))) {
-        explain_refusal(facts, verdict, park);
-        return true;
-    }
-    if (!park && !(park = first_parked(facts, WEIR_WAITER_OUTBOX)) &&
-        !(park = first_parked(facts, WEIR_WAITER_ATOMIC)))
+    if (!park && !facts->refusals->len)
+        park = first_parked(facts, WEIR_WAITER_OUTBOX);
+    if (!park && !(park = first_parked(facts, WEIR_WAITER_ATOMIC)))
         return false;
     explain_queue(facts, verdict, park);
     return true;

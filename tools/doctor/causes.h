@@ -10,11 +10,13 @@ bool weir_find_leak(const struct weir_facts *facts, struct weir_verdict *verdict
 /* failure.c: an error that was reported. This one also sets the verdict's kind. */
 bool weir_find_failure(const struct weir_facts *facts, struct weir_verdict *verdict);
 
-/* These two are for a job in which nothing is moving. */
+/* These three are for a job in which nothing is moving. */
 /* blocked.c: something inside the transport waits for what will not come. */
 bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *verdict);
 /* waits.c: the transport has nothing left to do, and the ranks wait for one another. */
 bool weir_find_application_wait(const struct weir_facts *facts, struct weir_verdict *verdict);
+/* blocked.c: they would not, if a refused message could be stored. */
+bool weir_find_refusal(const struct weir_facts *facts, struct weir_verdict *verdict);
 
 /* motion.c: what is under way, and so could still change things. */
 struct weir_motion {

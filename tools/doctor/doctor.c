@@ -31,6 +31,10 @@ static void say_ok(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     verdict->kind = WEIR_VERDICT_OK;
     weir_say(verdict, "Every rank finished, and every ledger sums.");
+    WEIR_EACH (struct weir_record, park, facts->abandoned)
+        if (park->park.waiter == WEIR_WAITER_UNEXPECTED)
+            weir_cite(verdict, park->rank, weir_mark_of(park), "Rank %u never received a %s.",
+                      park->rank, weir_operation_phrase(park).text);
     for (uint32_t rank = 0; rank < facts->info->ranks; rank++)
         if (!facts->ranks[rank].file.complete)
             return;
@@ -103,7 +107,8 @@ static void decide(const struct weir_facts *facts, struct weir_verdict *verdict)
     else if (over)
         say_ok(facts, verdict);
     else if (still &&
-             (weir_find_blockage(facts, verdict) || weir_find_application_wait(facts, verdict)))
+             (weir_find_blockage(facts, verdict) || weir_find_application_wait(facts, verdict) ||
+              weir_find_refusal(facts, verdict)))
         verdict->kind = stuck;
     else if (!weir_find_standstill(facts, verdict))
         say_unfinished(facts, verdict, &motion, census.alive > 0);

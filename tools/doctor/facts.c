@@ -153,16 +153,16 @@ static int by_rank_and_age(const void *a, const void *b)
     return (x->seq > y->seq) - (x->seq < y->seq);
 }
 
-/* What a rank left parked when it went waits no longer. */
-static GPtrArray *list_of(const struct weir_facts *facts, enum weir_kind kind)
+/* Of the ranks that have gone, or of the others. */
+static GPtrArray *list_of(const struct weir_facts *facts, enum weir_kind kind, bool gone)
 {
     GPtrArray *list = g_ptr_array_new();
     GHashTableIter each;
     void *key = NULL;
     for (g_hash_table_iter_init(&each, facts->latest); g_hash_table_iter_next(&each, &key, NULL);) {
         struct weir_record *record = &((struct fact *)key)->record;
-        if (record->kind == kind && !facts->ranks[record->rank].freed &&
-            !facts->ranks[record->rank].killed)
+        if (record->kind == kind &&
+            gone == (facts->ranks[record->rank].freed || facts->ranks[record->rank].killed))
             g_ptr_array_add(list, record);
     }
     g_ptr_array_sort(list, by_rank_and_age);
@@ -195,14 +195,22 @@ struct weir_facts *weir_facts_gather(const struct weir_trace *trace)
         facts->ranks[rank].file = facts->info->rank[rank];
         facts->end = MAX(facts->end, facts->info->rank[rank].polled.t);
     }
-    facts->parked = list_of(facts, WEIR_KIND_PARK);
-    facts->endpoints = list_of(facts, WEIR_KIND_STATE);
+    facts->end = MAX(facts->end, facts->info->now);
+    facts->parked = list_of(facts, WEIR_KIND_PARK, false);
+    facts->abandoned = list_of(facts, WEIR_KIND_PARK, true);
+    facts->refusals = g_ptr_array_new();
+    WEIR_EACH (struct weir_record, park, facts->parked)
+        if (park->park.waiter == WEIR_WAITER_INBOX && park->peer >= 0)
+            g_ptr_array_add(facts->refusals, (void *)park);
+    facts->endpoints = list_of(facts, WEIR_KIND_STATE, false);
     return facts;
 }
 
 void weir_facts_free(struct weir_facts *facts)
 {
     g_ptr_array_unref(facts->parked);
+    g_ptr_array_unref(facts->abandoned);
+    g_ptr_array_unref(facts->refusals);
     g_ptr_array_unref(facts->endpoints);
     g_array_unref(facts->failures);
     g_hash_table_unref(facts->latest);

@@ -4,6 +4,7 @@
 #define WEIR_DOCTOR_FACTS_H
 
 #include "audit/books.h"
+#include "base/units.h"
 #include "trace/trace.h"
 
 struct weir_rank_facts {
@@ -30,10 +31,12 @@ struct weir_facts {
     struct weir_books *books;
     GHashTable *latest;   /* Of weir_record: parks, excuses, endpoint states and shared ledgers. */
     GPtrArray *parked;    /* The parks among those, by rank and age. */
+    GPtrArray *abandoned; /* What ranks left parked when they went. */
+    GPtrArray *refusals;  /* The inboxes among the parks. */
     GPtrArray *endpoints; /* The endpoint states likewise. */
     GArray *failures;     /* Of weir_failure, oldest first. */
     struct weir_imbalance imbalance; /* The first. */
-    uint64_t end;                    /* The last time that any rank is known to have been there. */
+    uint64_t end;                    /* The present, or when any rank was last there. */
     uint64_t messages, credit_messages, ring_writes;
 };
 
@@ -49,6 +52,17 @@ const struct weir_record *weir_facts_excuse(const struct weir_facts *facts,
 const struct weir_record *weir_facts_ledger(const struct weir_facts *facts, uint32_t rank,
                                             int32_t peer, unsigned ledger, unsigned lane,
                                             uint32_t id);
+
+static inline uint64_t weir_rank_last_seen(const struct weir_rank_facts *rank)
+{
+    return MAX(rank->file.polled.t, rank->last.t);
+}
+
+/* A second or more before the end. */
+static inline bool weir_is_long_ago(const struct weir_facts *facts, uint64_t t)
+{
+    return facts->end - MIN(t, facts->end) >= WEIR_SECOND;
+}
 
 /* It has polled and found nothing since it last did anything, or it has gone for good. */
 static inline bool weir_rank_is_idle(const struct weir_rank_facts *rank)

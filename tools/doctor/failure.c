@@ -35,12 +35,19 @@ static bool died(const struct weir_facts *facts, int32_t rank)
 /* The lower, the nearer to the root. */
 static int remoteness(const struct weir_failure *failure)
 {
-    enum weir_status status = failure->record.failure.status;
-    if (status == WEIR_ERR_CORRUPTION)
+    switch (failure->record.failure.status) {
+    case WEIR_ERR_CORRUPTION:
         return 0;
-    return status == WEIR_ERR_PEER_GONE                                   ? 3
-           : status == WEIR_ERR_FLUSHED || status == WEIR_ERR_UNREACHABLE ? 2
-                                                                          : 1;
+    case WEIR_ERR_UNREACHABLE:
+    case WEIR_ERR_TIMEOUT:
+        return 2;
+    case WEIR_ERR_FLUSHED:
+        return 3;
+    case WEIR_ERR_PEER_GONE:
+        return 4;
+    default:
+        return 1;
+    }
 }
 
 static const struct weir_failure *root_failure(const struct weir_facts *facts)
@@ -83,8 +90,8 @@ static void explain_failure(struct weir_verdict *verdict, const struct weir_reco
     verdict->cause = cause_of(status);
     if (verdict->cause == WEIR_CAUSE_CORRUPTION)
         verdict->kind = WEIR_VERDICT_VIOLATION;
-    bool peers_doing =
-        status == WEIR_ERR_PEER_GONE || status == WEIR_ERR_RNR || status == WEIR_ERR_PROTOCOL;
+    bool peers_doing = status == WEIR_ERR_PEER_GONE || status == WEIR_ERR_RNR ||
+                       status == WEIR_ERR_PROTOCOL || status == WEIR_ERR_TIMEOUT;
     weir_blame(verdict, peers_doing ? record->peer : (int64_t)record->rank);
     if (record->failure.program || record->peer < 0)
         weir_say(verdict, "Rank %u's program reported an error: %s.", record->rank,
@@ -95,6 +102,11 @@ static void explain_failure(struct weir_verdict *verdict, const struct weir_reco
     else
         weir_say(verdict, "Rank %u's connection to rank %d failed: %s.", record->rank, record->peer,
                  weir_status_message(status));
+    if (status == WEIR_ERR_TIMEOUT && record->peer >= 0)
+        weir_say(verdict,
+                 " A rank answers only inside progress; if rank %d may go that long without, raise "
+                 "the timeout.",
+                 record->peer);
 }
 
 /* A death that nobody noticed counts only if some rank outlived it: otherwise the job was stopped.

@@ -4,8 +4,6 @@
 #include "doctor/causes.h"
 #include "transport/endpoint_machine.h"
 
-#define PATIENCE_NS WEIR_SECOND
-
 typedef bool visitor(const struct weir_facts *facts, const struct weir_motion *motion, void *user);
 
 static bool is_gone(const struct weir_facts *facts, uint32_t rank)
@@ -62,10 +60,13 @@ static bool visit_motions(const struct weir_facts *facts, visitor *visit, void *
         const struct weir_rank_facts *about = &facts->ranks[rank];
         enum weir_activity activity = weir_rank_activity(about);
         bool timed = activity == WEIR_COMPUTING || activity == WEIR_POLLING;
+        /* A program that went off on its own long ago, without a word, is not counted on. */
+        bool absent =
+            activity == WEIR_RUNNING && weir_is_long_ago(facts, weir_rank_last_seen(about));
+        bool busy = !weir_rank_is_idle(about) && !absent;
         struct weir_motion motion = {WEIR_MOTION_RANK,          rank, rank, 0, rank,
                                      weir_mark_of(&about->last)};
-        if (!is_gone(facts, rank) && (timed || !weir_rank_is_idle(about)) &&
-            visit(facts, &motion, user))
+        if (!is_gone(facts, rank) && (timed || busy) && visit(facts, &motion, user))
             return true;
     }
     return false;
@@ -109,16 +110,6 @@ void weir_cite_motion(struct weir_verdict *verdict, const struct weir_facts *fac
                   motion->rank);
 }
 
-static uint64_t last_seen(const struct weir_rank_facts *rank)
-{
-    return MAX(rank->file.polled.t, rank->last.t);
-}
-
-static bool is_overdue(const struct weir_facts *facts, uint64_t t)
-{
-    return facts->end - MIN(t, facts->end) >= PATIENCE_NS;
-}
-
 static bool blame_sleeper(const struct weir_facts *facts, const struct weir_motion *motion,
                           void *verdict)
 {
@@ -127,14 +118,15 @@ static bool blame_sleeper(const struct weir_facts *facts, const struct weir_moti
     const struct weir_rank_facts *about = &facts->ranks[rank];
     bool will_go_on = weir_rank_activity(about) == WEIR_COMPUTING && about->file.alive;
     if (motion->what == WEIR_MOTION_RANK || is_gone(facts, rank) || will_go_on ||
-        !is_overdue(facts, motion->since.t) || !is_overdue(facts, last_seen(about)))
+        !weir_is_long_ago(facts, motion->since.t) ||
+        !weir_is_long_ago(facts, weir_rank_last_seen(about)))
         return false;
     ((struct weir_verdict *)verdict)->kind = WEIR_VERDICT_STALLED;
     ((struct weir_verdict *)verdict)->cause = WEIR_CAUSE_NO_PROGRESS;
     weir_blame(verdict, rank);
     weir_blame(verdict, rank == motion->peer ? motion->rank : motion->peer);
     weir_say(verdict, "Rank %u has work waiting, and has not called progress for %s.", rank,
-             weir_time_text(facts->end - last_seen(about)).text);
+             weir_time_text(facts->end - weir_rank_last_seen(about)).text);
     weir_cite_motion(verdict, facts, motion);
     weir_cite(verdict, rank, weir_mark_of(&about->last), "This is rank %u's last record.", rank);
     return true;

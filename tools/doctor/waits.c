@@ -14,23 +14,47 @@ static bool is_operation(const struct weir_record *park)
            park->park.waiter == WEIR_WAITER_ENTRY;
 }
 
-/* For each rank, the operation that it waits for, or NULL. Of several, it is one whose peer is
- * waiting too if there is one, since only such an edge can be part of a circle. */
+static bool is_refusing(const struct weir_facts *facts, uint32_t rank, int32_t sender)
+{
+    WEIR_EACH (struct weir_record, park, facts->refusals)
+        if (park->rank == rank && (sender < 0 || park->peer == sender))
+            return true;
+    return false;
+}
+
+/* An operation that its rank is waiting for, and that more buffering would not let through. */
+static bool is_edge(const struct weir_facts *facts, const struct weir_record *park)
+{
+    const struct weir_rank_facts *rank = &facts->ranks[park->rank];
+    uint64_t awaited = weir_rank_activity(rank) == WEIR_WAITING ? rank->program.program.id : 0;
+    if (!is_operation(park) || (awaited && awaited != park->park.id))
+        return false;
+    return park->park.waiter == WEIR_WAITER_ENTRY
+               ? !is_refusing(facts, park->rank, park->peer)
+               : !is_refusing(facts, (uint32_t)park->peer, (int32_t)park->rank);
+}
+
+/* For each rank, one operation that it waits for, or NULL. If the graph has a circle, these do: a
+ * rank is struck out when all its edges lead to ranks that are, and the rest keep an edge that does
+ * not. */
 static const struct weir_record **edges_of(const struct weir_facts *facts)
 {
-    const struct weir_record **edges = g_new0(const struct weir_record *, facts->info->ranks);
-    WEIR_EACH (struct weir_record, park, facts->parked) {
-        const struct weir_rank_facts *rank = &facts->ranks[park->rank];
-        uint64_t awaited = weir_rank_activity(rank) == WEIR_WAITING ? rank->program.program.id : 0;
-        const struct weir_record *known = edges[park->rank];
-        bool known_goes_on = known && known->peer >= 0 &&
-                             weir_rank_activity(&facts->ranks[known->peer]) == WEIR_WAITING;
-        bool goes_on =
-            park->peer >= 0 && weir_rank_activity(&facts->ranks[park->peer]) == WEIR_WAITING;
-        if (is_operation(park) && (!awaited || awaited == park->park.id) &&
-            (!known || (goes_on && !known_goes_on)))
-            edges[park->rank] = park;
+    uint32_t ranks = facts->info->ranks;
+    const struct weir_record **edges = g_new0(const struct weir_record *, ranks);
+    uint32_t *round_kept = g_new0(uint32_t, ranks);
+    for (uint32_t round = 1, kept = ranks, kept_before = 0; kept != kept_before; round++) {
+        kept_before = kept;
+        kept = 0;
+        WEIR_EACH (struct weir_record, park, facts->parked) {
+            if (round_kept[park->rank] + 1 != round || !is_edge(facts, park))
+                continue;
+            bool leads_on = park->peer >= 0 && round_kept[park->peer] + 1 >= round;
+            edges[park->rank] = leads_on || !edges[park->rank] ? park : edges[park->rank];
+            round_kept[park->rank] += leads_on;
+            kept += leads_on;
+        }
     }
+    g_free(round_kept);
     return edges;
 }
 
@@ -113,12 +137,26 @@ static void explain_circle(const struct weir_facts *facts, struct weir_verdict *
                  " A send longer than eager_limit does not end until its receive is posted.");
 }
 
-static void explain_chain(const struct weir_facts *facts, struct weir_verdict *verdict,
-                          const struct weir_record **edges, const struct weir_record *first)
+/* The last edge of a chain, where there is no circle: of one that ends at a finished rank, if any
+ * does. */
+static const struct weir_record *find_dead_end(const struct weir_facts *facts,
+                                               const struct weir_record **edges, bool *finished)
 {
-    const struct weir_record *last = first;
-    while (last->peer >= 0 && edges[last->peer])
-        last = edges[last->peer];
+    const struct weir_record *found = NULL;
+    for (uint32_t rank = 0; rank < facts->info->ranks && !*finished; rank++) {
+        const struct weir_record *edge = edges[rank];
+        if (!edge || (edge->peer >= 0 && edges[edge->peer]))
+            continue;
+        *finished =
+            edge->peer >= 0 && weir_rank_activity(&facts->ranks[edge->peer]) == WEIR_FINISHED;
+        found = *finished || !found ? edge : found;
+    }
+    return found;
+}
+
+static void explain_chain(const struct weir_facts *facts, struct weir_verdict *verdict,
+                          const struct weir_record **edges, const struct weir_record *last)
+{
     weir_blame(verdict, last->peer);
     cite_edge(facts, verdict, last);
     if (last->peer < 0) {
@@ -135,10 +173,14 @@ static void explain_chain(const struct weir_facts *facts, struct weir_verdict *v
         weir_cite(verdict, (uint32_t)last->peer,
                   weir_mark_of(peer->program.seq ? &peer->program : &peer->last), "Rank %d %s.",
                   last->peer, state);
+        if (activity == WEIR_RUNNING && weir_is_long_ago(facts, weir_rank_last_seen(peer)))
+            weir_say(verdict, " It has made no call for %s.",
+                     weir_time_text(facts->end - weir_rank_last_seen(peer)).text);
     }
     weir_say(verdict, " The transport is idle, and every ledger sums.");
-    for (const struct weir_record *edge = first; edge != last; edge = edges[edge->peer])
-        cite_edge(facts, verdict, edge);
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++)
+        if (edges[rank] && edges[rank] != last)
+            cite_edge(facts, verdict, edges[rank]);
 }
 
 /* With active messages alone, the transport cannot know who is meant to send. */
@@ -165,14 +207,14 @@ bool weir_find_application_wait(const struct weir_facts *facts, struct weir_verd
 {
     const struct weir_record **edges = edges_of(facts);
     int64_t circle = find_circle(edges, facts->info->ranks);
-    uint32_t first = 0;
-    while (first < facts->info->ranks && !edges[first])
-        first++;
-    bool found = true;
+    bool finished = false, found = true;
+    const struct weir_record *dead_end = find_dead_end(facts, edges, &finished);
     if (circle >= 0)
         explain_circle(facts, verdict, edges, (uint32_t)circle);
-    else if (first < facts->info->ranks)
-        explain_chain(facts, verdict, edges, edges[first]);
+    else if (facts->refusals->len && !finished)
+        found = false; /* The chain may end at a rank that a refusal holds up. */
+    else if (dead_end)
+        explain_chain(facts, verdict, edges, dead_end);
     else
         found = explain_bare_waits(facts, verdict);
     g_free(edges);

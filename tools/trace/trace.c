@@ -152,6 +152,18 @@ static void describe(struct weir_trace *trace)
         weir_trace_complain(trace, "the trace's schema is damaged, so this Weir's own is used");
 }
 
+/* A job that has frozen records nothing, so only the reader can tell how long ago that was. */
+static void place_present(struct weir_trace *trace, const struct weir_source *source,
+                          uint64_t wall_ns)
+{
+    const char *clock = strstr(source->sections[WEIR_SECTION_ABOUT], WEIR_ABOUT_CLOCK);
+    if (!source->alive || !clock || wall_ns < source->header.wall_ns)
+        return;
+    uint64_t own_t = g_ascii_strtoull(clock + strlen(WEIR_ABOUT_CLOCK), NULL, 10) + wall_ns -
+                     source->header.wall_ns;
+    trace->info.now = MAX(trace->info.now, weir_source_time(source, own_t));
+}
+
 static void place_polls(struct weir_trace *trace, const struct weir_source *source)
 {
     for (uint32_t i = 0; i < source->header.rank_count; i++) {
@@ -194,6 +206,7 @@ enum weir_status weir_trace_open(const char *path, struct weir_trace **opened,
     *opened = NULL;
 
     struct weir_error why;
+    uint64_t wall_ns = (uint64_t)g_get_real_time() * 1000;
     enum weir_status status = load(trace, path, &why);
     if (status != WEIR_OK) {
         weir_trace_close(trace);
@@ -203,8 +216,10 @@ enum weir_status weir_trace_open(const char *path, struct weir_trace **opened,
     for (guint i = 0; i < trace->sources->len; i++)
         weir_trace_survey(trace, weir_trace_source(trace, i));
     weir_trace_set_clocks(trace);
-    for (guint i = 0; i < trace->sources->len; i++)
+    for (guint i = 0; i < trace->sources->len; i++) {
         place_polls(trace, weir_trace_source(trace, i));
+        place_present(trace, weir_trace_source(trace, i), wall_ns);
+    }
     g_ptr_array_add(trace->problems, NULL);
     trace->info.problems = (const char *const *)trace->problems->pdata;
     *opened = trace;

@@ -26,6 +26,7 @@ struct weir_trace_info {
     uint32_t ranks;
     uint32_t protocol_revision;
     bool virtual_time, blind;
+    uint64_t now; /* When a running job was read, on the trace's clock; otherwise 0. */
     const char *sections[WEIR_SECTIONS]; /* Of the first file; never NULL. */
     const struct weir_trace_rank *rank;  /* One for each rank of the job. */
     const char *const *problems;         /* What could not be read, in words; ends with NULL. */
