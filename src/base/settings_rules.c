@@ -7,8 +7,9 @@
 #include "base/units.h"
 
 #define DERIVE(field, value) (s->field = WEIR_GIVEN(s, field) ? s->field : (value))
-#define UNSAFE(format, ...) \
-    WEIR_FAIL(error, WEIR_ERR_INVALID, format ". Set unsafe=on to see it happen", __VA_ARGS__)
+#define UNSAFE(format, ...)                                                                     \
+    WEIR_FAIL(error, WEIR_ERR_INVALID, format ". Change it, or set unsafe=on to see it happen", \
+              __VA_ARGS__)
 
 enum {
     RETRY_FOR_EVER = 7,

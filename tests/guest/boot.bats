@@ -16,7 +16,10 @@ setup_file() {
   cd "$WORK" || return
   echo host >"$SCRATCH/note"
   seq 300000 | gzip -1 >input
-  TMPDIR=$SCRATCH "${GUEST[@]}" --timeout 300s --mount "$MOUNT" "${INSIDE[@]}" \
+  # A weir that counts its coverage writes to its build folder, and complains if it cannot.
+  local build
+  build=$(dirname "$(command -v weir)")/..
+  TMPDIR=$SCRATCH "${GUEST[@]}" --timeout 300s --mount "$MOUNT" --mount "$build" "${INSIDE[@]}" \
     "$BATS_TEST_DIRNAME/tour.sh" "$AWKWARD" '' <input >stdout 2>stderr || echo $? >status
 }
 

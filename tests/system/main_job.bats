@@ -128,3 +128,33 @@ killed_in_mid_run() {
     weir draw credits run.trace -o credits.svg
     diff credits.svg "$WEIRTEST_SOURCE/docs/pictures/credit-withheld.svg"
 }
+
+@test "a trace that is cut anywhere replays as far as it goes" {
+    run -0 weir run tour
+    mkdir cut
+    local size
+    size=$(stat -c %s run.trace/sim.wtr)
+    for ((slots = 0; slots < 60; slots++)); do
+        head -c $((size - 64 * (1000 + slots))) run.trace/sim.wtr >cut/sim.wtr
+        run -0 weir replay cut
+    done
+}
+
+is_polling() {
+    weir dump --rank 1 --kind program run.trace 2>/dev/null | grep -q polling
+}
+
+@test "a rank that freezes while it polls does not keep the run alive" {
+    scenario "ranks 2" "rank all: barrier" "rank 0:" "poll 2s" "send 1 1MiB" "rank 1:" "poll 3s" "recv 0 1MiB" \
+        "expect stalled no-progress"
+    weir run s.weir --nic ofi --stall 500ms >said 2>&1 3>&- &
+    eventually is_polling
+    kill -STOP "$(pgrep -P $! | sort -n | tail -n 1)"
+    wait $!
+    grep "Rank 1 has work waiting" said
+}
+
+@test "help takes a command's name" {
+    run -0 weir help replay
+    says "weir replay"
+}

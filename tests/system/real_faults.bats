@@ -17,7 +17,7 @@ fired() {
 }
 
 @test "a connection whose buffers cannot be registered fails by name" {
-    run -3 --separate-stderr weir run flood --nic ofi --fault "registration-error nth=1" --json
+    run -1 --separate-stderr weir run flood --nic ofi --fault "registration-error nth=1" --json
     gives '.verdict == "failed" and (.summary | contains("could not be pinned"))'
     fired registration-error
     run -0 weir replay run.trace

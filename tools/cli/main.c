@@ -57,8 +57,10 @@ int main(int argc, char **argv)
         return WEIR_EXIT_USAGE;
     }
     int status = WEIR_EXIT_OK;
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
-        strcmp(argv[1], "help") == 0)
+    if (argc == 3 && strcmp(argv[1], "help") == 0)
+        status = dispatch(2, (char *[]){argv[2], "--help", NULL});
+    else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+             strcmp(argv[1], "help") == 0)
         print_usage(stdout);
     else if (strcmp(argv[1], "--version") == 0)
         puts("weir " WEIR_VERSION);

@@ -19,6 +19,7 @@ struct weir_report {
         WEIR_STAGE_LEFT,
         WEIR_STAGE_DEAD,
     } stage;
+    _Atomic uint64_t due_at; /* When a stackless rank will go on by itself. 0 if it has not said. */
     uint64_t started_at, worked_until;
     struct weir_totals totals;
     struct weir_error failure; /* The first. */

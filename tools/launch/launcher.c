@@ -86,6 +86,16 @@ static struct weir_verdict *judge_from_reports(const struct weir_crew *crew)
     return verdict;
 }
 
+/* Then the machine is not to blame. */
+static bool pinning_was_sabotaged(const struct weir_faults *faults)
+{
+    for (size_t i = 0; faults && i < weir_faults_count(faults); i++)
+        if (weir_faults_kind(faults, i) == WEIR_FAULT_REGISTRATION_ERROR &&
+            weir_faults_fired(faults, i))
+            return true;
+    return false;
+}
+
 static void add_up(const struct weir_crew *crew, bool sees_all)
 {
     struct weir_outcome *outcome = crew->outcome;
@@ -96,7 +106,7 @@ static void add_up(const struct weir_crew *crew, bool sees_all)
         outcome->totals.bytes += sees_all ? report->totals.bytes : 0;
         first = report->worked_until ? MIN(first, report->started_at) : first;
         last = MAX(last, report->worked_until);
-        if (outcome->limit.status == WEIR_OK)
+        if (outcome->limit.status == WEIR_OK && !pinning_was_sabotaged(crew->plan->faults))
             outcome->limit = report->limit;
     }
     outcome->time_ns = last - MIN(first, last);

@@ -143,7 +143,8 @@ static uint64_t silence_ns(struct family *family, bool *starting)
         const struct weir_report *report = &family->crew->reports[rank];
         enum weir_activity activity = family->children[rank] ? report->activity : WEIR_FINISHED;
         records += report->records + report->stage;
-        will_go_on |= activity == WEIR_COMPUTING || activity == WEIR_POLLING;
+        will_go_on |= (activity == WEIR_COMPUTING || activity == WEIR_POLLING) &&
+                      (!report->due_at || now < report->due_at);
         *starting |= report->stage == WEIR_STAGE_STARTING;
     }
     if (will_go_on || records != family->records)

@@ -86,6 +86,8 @@ struct weir_turn weir_rank_turn(struct weir_context *context, void *user)
         begin(report, context);
     if (crew->plan->turn && report->stage < WEIR_STAGE_DRAINING) {
         struct weir_turn turn = crew->plan->turn(context, &report->totals, crew->plan->user);
+        if (turn.until && turn.until != WEIR_NEVER)
+            atomic_store_explicit(&report->due_at, turn.until, memory_order_relaxed);
         if (turn.wants != WEIR_TURN_EXIT)
             return turn;
         if (report->stage == WEIR_STAGE_WORKING)

@@ -130,7 +130,9 @@ enum weir_status weir_player_play(struct weir_player *player, const struct weir_
     enum weir_status status = WEIR_OK;
     player->next = 0;
     memset(player->polled, 0, sizeof player->polled);
-    if (!player->recorder.tap)
+    if (player->open_ended && player->scene->len == 1 && first->record.kind == WEIR_KIND_PROGRESS)
+        player->muted = true; /* What it found is beyond the end of the recording. */
+    else if (!player->recorder.tap)
         status = open_context(player, settings, error);
     else if (player->context && first->record.kind == WEIR_KIND_PROGRESS)
         weir_context_progress(player->context);

@@ -129,8 +129,9 @@ enum weir_status weir_replay_run(const struct weir_trace *trace, struct weir_rep
     weir_scratch_clear(&stage.scratch[1]);
     g_free(stage.players);
     if (status == WEIR_OK && result->ranks == 0)
-        return WEIR_FAIL(error, WEIR_ERR_INVALID,
-                         "replay needs a rank's records from its first; record with trace=full");
+        return WEIR_FAIL(error, WEIR_ERR_INVALID, "replay needs a rank's records from its first%s",
+                         info->problems[0] ? ", and this trace has lost them"
+                                           : "; record with trace=full");
     return status;
 }
 
