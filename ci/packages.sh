@@ -2,7 +2,7 @@
 # The Debian and Ubuntu packages that Weir needs, and a function that installs the missing ones.
 
 # shellcheck disable=SC2034 # The scripts that source this file use the lists.
-build_packages=(gcc libc6-dev cmake ninja-build pkg-config libibverbs-dev ibverbs-providers
+build_packages=(gcc libc6-dev cmake make ninja-build pkg-config libibverbs-dev ibverbs-providers
     libglib2.0-dev libjson-c-dev libxxhash-dev libzstd-dev libfabric-dev libpmix-dev)
 draw_packages=(graphviz librsvg2-bin fonts-dejavu-core)
 case $(uname -m) in
