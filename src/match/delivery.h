@@ -4,8 +4,6 @@
 
 #include "match/matcher.h"
 
-#define WEIR_NO_MEMORY_FAULT "could not be handled: out of memory"
-
 /* What a kept put costs in overflow_bytes, besides its data. */
 enum {
     WEIR_UNEXPECTED_HEADER_BYTES = 64

@@ -47,7 +47,8 @@ enum weir_status weir_match_arguments(struct weir_context *context, struct weir_
         return status;
     if (context->freeing)
         return WEIR_FAIL(&context->error, WEIR_ERR_CANCELLED, "the context is being freed");
-    if (ours->flags & ~(allowed_flags | WEIR_MATCH_QUIET | WEIR_MATCH_COUNT_BYTES))
+    if (ours->flags &
+        ~(allowed_flags | WEIR_MATCH_QUIET | WEIR_MATCH_COUNT_BYTES | WEIR_MATCH_PRIVATE))
         return WEIR_REFUSE(context, "the flags %#x do not all apply to this call", ours->flags);
     if (ours->length && !ours->buffer)
         return WEIR_REFUSE(context, "there is a length but no buffer");
@@ -78,7 +79,7 @@ static const char *receive(struct weir_context *context, const struct weir_incom
 {
     struct weir_match_peer *peer = weir_match_peer_of(message->endpoint);
     if (!peer || !weir_matcher_reserve(context->matcher))
-        return WEIR_NO_MEMORY_FAULT;
+        return weir_fault_no_memory;
     struct weir_envelope envelope;
     const char *fault = weir_envelope_open(&envelope, message);
     if (fault || (fault = weir_outbox_accepted(peer, envelope.accepted)))
@@ -123,11 +124,12 @@ static enum weir_business business(const struct weir_endpoint *endpoint)
     return peer->outbox.unaccepted.count ? WEIR_BUSINESS_FAREWELL : WEIR_BUSINESS_NONE;
 }
 
-/* A program that is draining wants no more messages. If its leftover receives counted, whether it
- * ended well would depend on which rank happened to leave first. */
-static bool expects(struct weir_context *context, const struct weir_endpoint *endpoint)
+/* Leftover receives end by name, but the endpoint does not fail. If it did, whether a program that
+ * has some ended well would depend on which rank happened to leave first. */
+static void left(struct weir_context *context, struct weir_endpoint *endpoint)
 {
-    return !context->draining && weir_entries_expect(context, endpoint->owner.peer);
+    weir_entries_fail(context, endpoint->owner.peer, WEIR_ERR_PEER_GONE);
+    weir_inboxes_review(context);
 }
 
 /* The farewell is the last count of accepted messages, so that closing needs no ACCEPT. */
@@ -141,7 +143,7 @@ static const char *closed(struct weir_endpoint *endpoint, uint32_t accepted)
     return endpoint->upper ? weir_outbox_accepted(endpoint->upper, accepted) : NULL;
 }
 
-static const struct weir_layer layer = {receive, failed, business, expects, farewell, closed};
+static const struct weir_layer layer = {receive, failed, business, left, farewell, closed};
 
 enum weir_status weir_matcher_start(struct weir_context *context)
 {

@@ -275,21 +275,33 @@ static enum depth depth_of(const struct weir_park_record *park)
     }
 }
 
-bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *verdict)
+static const struct weir_record *deepest_parked(const struct weir_facts *facts)
 {
     const struct weir_record *deepest = NULL;
     WEIR_EACH (struct weir_record, park, facts->parked)
         if (depth_of(&park->park) < (deepest ? depth_of(&deepest->park) : NOT_IN_TRANSPORT) &&
             can_be_explained(facts, park))
             deepest = park;
-    if (!deepest)
-        return false;
-    const struct weir_record *room = NULL;
-    if (deepest->park.waiter != WEIR_WAITER_INBOX)
+    return deepest;
+}
+
+bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    const struct weir_record *deepest = deepest_parked(facts), *room = NULL;
+    if (deepest && deepest->park.waiter != WEIR_WAITER_INBOX)
         explain_queue(facts, verdict, deepest);
-    else if ((room = room_for(facts, deepest)))
+    else if (deepest && (room = room_for(facts, deepest)))
         explain_lasting_refusal(verdict, deepest, room);
     else
-        explain_refusal(facts, verdict, deepest);
+        return false;
+    return true;
+}
+
+bool weir_find_refusal(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    const struct weir_record *deepest = deepest_parked(facts);
+    if (!deepest || deepest->park.waiter != WEIR_WAITER_INBOX)
+        return false;
+    explain_refusal(facts, verdict, deepest);
     return true;
 }

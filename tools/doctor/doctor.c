@@ -32,6 +32,10 @@ static void say_ok(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     verdict->kind = WEIR_VERDICT_OK;
     weir_say(verdict, "Every rank finished, and every ledger sums.");
+    WEIR_EACH (struct weir_record, park, facts->abandoned)
+        if (park->park.waiter == WEIR_WAITER_UNEXPECTED)
+            weir_cite(verdict, park->rank, weir_mark_of(park), "Rank %u never received a %s.",
+                      park->rank, weir_operation_phrase(park).text);
     for (uint32_t rank = 0; rank < facts->info->ranks; rank++)
         if (!facts->ranks[rank].file.complete)
             return;
@@ -137,7 +141,7 @@ static void decide_in_part(const struct weir_facts *facts, struct weir_verdict *
 {
     bool all_wait = census->finished + census->waiting + census->absent == facts->info->ranks;
     if (motion->what == WEIR_STILL && (all_wait || quiet_for_long(facts)) &&
-        weir_find_blockage(facts, verdict)) {
+        (weir_find_blockage(facts, verdict) || weir_find_refusal(facts, verdict))) {
         verdict->kind = WEIR_VERDICT_STALLED;
         weir_say(verdict, " That holds without rank %" PRId64 ", whose state is not known.",
                  census->unseen);
@@ -167,7 +171,8 @@ static void decide(const struct weir_facts *facts, struct weir_verdict *verdict)
     else if (over)
         say_ok(facts, verdict);
     else if (still &&
-             (weir_find_blockage(facts, verdict) || weir_find_application_wait(facts, verdict)))
+             (weir_find_blockage(facts, verdict) || weir_find_application_wait(facts, verdict) ||
+              weir_find_refusal(facts, verdict)))
         verdict->kind = stuck;
     else if (!weir_find_standstill(facts, verdict))
         say_unfinished(facts, verdict, &motion, census.alive > 0);
