@@ -131,7 +131,7 @@ static bool has_fault(const struct weir_faults *faults, enum weir_fault_kind kin
     return false;
 }
 
-/* A quarter of the runs have no fault, and about a quarter a fatal one. */
+/* A quarter of the runs have no fault, and none has more than one that is fatal. */
 static void draw_faults(struct weir_random_chooser *dice, const struct weir_faults *given,
                         struct weir_scenario *scenario)
 {
