@@ -10,6 +10,11 @@
 
 #include "base/flaw.h"
 
+/* What a kept put costs in overflow_bytes, besides its data. */
+enum {
+    WEIR_UNEXPECTED_HEADER_BYTES = 64
+};
+
 enum {
     WEIR_NAME_BYTES = 64,
     WEIR_PATH_BYTES = 1024,

@@ -6,11 +6,6 @@
 
 #define WEIR_NO_MEMORY_FAULT "could not be handled: out of memory"
 
-/* What a kept put costs in overflow_bytes, besides its data. */
-enum {
-    WEIR_UNEXPECTED_HEADER_BYTES = 64
-};
-
 struct weir_placement {
     struct weir_entry *entry; /* On either list; NULL if nothing matches. */
     uint8_t lacking;          /* The ledger that is too low for it, or WEIR_NO_LEDGER. */

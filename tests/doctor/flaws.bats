@@ -109,3 +109,13 @@ blames() {
     rm run.trace/rank-1.wtr
     diagnosed run.trace "stalled unsignalled"
 }
+
+@test "budget that a failed post kept is missed, even among other unfinished posts" {
+    scenario "ranks 2" "set srq=on srq_share=1 signal_every=16 ring_threshold=1" \
+        "fault post-error rank=0 nth=4" "rank 0:" "send 1 8" "poll 1ms" "send 1 8" "send 1 1k" \
+        "rank 1:" "repeat 3" "recv 0 1k" "end"
+    weir run s.weir
+    run -1 weir run s.weir --flaw no-refund
+    says "deadlock: credit-leaked"
+    says "what it took was not put back"
+}

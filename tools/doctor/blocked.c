@@ -1,7 +1,7 @@
 /* Nothing is moving, and something in the transport is still parked. Its record says what it lacks.
  * Every ledger sums, so that thing is somewhere; the cause is whatever keeps it there. */
+#include "base/settings.h"
 #include "doctor/causes.h"
-#include "match/delivery.h"
 #include "transport/endpoint_machine.h"
 
 static void conclude(struct weir_verdict *verdict, enum weir_cause cause, int64_t culprit,

@@ -195,6 +195,17 @@ static void note_withdrawal(struct weir_facts *facts, const struct weir_record *
         facts->stranded = *record;
 }
 
+static void note_refund(struct weir_facts *facts, const struct weir_record *record)
+{
+    struct weir_record *post = &facts->unrefunded;
+    if (record->kind == WEIR_KIND_POST && record->wire.status != WEIR_OK &&
+        record->wire.spends == WEIR_LEDGER_SHARED_BUDGET && !post->seq)
+        *post = *record;
+    else if (record->kind == WEIR_KIND_CREDIT && record->credit.why == WEIR_WHY_REFUND &&
+             record->credit.ledger == WEIR_LEDGER_SHARED_BUDGET && record->rank == post->rank)
+        post->seq = 0;
+}
+
 /* Some records mean something only beside the state that they are about to change. */
 static void note_turning_point(struct weir_facts *facts, const struct weir_record *record)
 {
@@ -213,6 +224,7 @@ static void note(struct weir_facts *facts, const struct weir_moment *moment)
 {
     const struct weir_record *record = &moment->record;
     note_turning_point(facts, record);
+    note_refund(facts, record);
     bool booked = weir_books_enter(facts->books, record) != NULL;
     struct subject subject = {0, record->rank, record->peer, record->kind};
     if (record->kind == WEIR_KIND_CREDIT && !booked) {

@@ -182,8 +182,25 @@ static bool find_in_posts(const struct weir_facts *facts, struct weir_verdict *v
     return false;
 }
 
+/* The bound above is loose while other posts are unfinished, but a missing refund is plain. */
+static bool find_in_refunds(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    const struct weir_record *post = &facts->unrefunded;
+    const struct weir_side *side =
+        post->seq ? weir_books_side(facts->books, post->rank, (uint32_t)post->peer, post->wire.lane)
+                  : NULL;
+    if (!side || !weir_rank_is_idle(&facts->ranks[post->rank]) ||
+        !weir_rank_is_seen(&facts->ranks[post->rank]))
+        return false;
+    say_loss(verdict, side, WEIR_LEDGER_SHARED_BUDGET, 1);
+    weir_cite(verdict, post->rank, weir_mark_of(post),
+              "The loss is here: a send failed to post, and what it took was not put back.");
+    return true;
+}
+
 bool weir_find_leak(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     return find_reported(facts, verdict) || find_in_lanes(facts, verdict) ||
-           find_in_budgets(facts, verdict) || find_in_posts(facts, verdict);
+           find_in_budgets(facts, verdict) || find_in_posts(facts, verdict) ||
+           find_in_refunds(facts, verdict);
 }
