@@ -4,6 +4,15 @@
 
 #include "match/matcher.h"
 
+<<<<<<< HEAD
+/* What a kept put costs in overflow_bytes, besides its data. */
+enum {
+    WEIR_UNEXPECTED_HEADER_BYTES = 64
+};
+=======
+#define WEIR_NO_MEMORY_FAULT "could not be handled: out of memory"
+>>>>>>> 6b65afb1ef79b9066183a62767ac76527475cb7a
+
 struct weir_placement {
     struct weir_entry *entry; /* On either list; NULL if nothing matches. */
     uint8_t lacking;          /* The ledger that is too low for it, or WEIR_NO_LEDGER. */

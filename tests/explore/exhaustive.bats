@@ -61,7 +61,7 @@ load ../support/exhaustive
             "put next 8" "get next 8" "atomic next" "compute 1us" "poll 1us" "close next"
         run -0 weir run s.weir
         run -0 weir replay run.trace
-        search 0 s --max-states 120
+        search 0 s --max-states 300
         gives '.findings == [] and .end_states.ok > 0'
     done
 }

@@ -141,6 +141,7 @@ static void test_hashing_loses_nothing(const void *text)
     g_test_message("%zu runs against %zu", hashed.runs, unhashed.runs);
     g_assert_cmpint(hashed.end, ==, WEIR_SURVEY_FINISHED);
     g_assert_cmpint(unhashed.end, ==, WEIR_SURVEY_FINISHED);
+    g_assert_cmpint(hashed.endings[WEIR_ENDING_HANG] > 0, ==, strstr(text, "flaw") != NULL);
     g_assert_cmpuint(hashed.runs, <, unhashed.runs);
     g_assert_cmpuint(hashed.state_digest, ==, unhashed.state_digest);
     g_assert_cmpuint(hashed.end_digest, ==, unhashed.end_digest);

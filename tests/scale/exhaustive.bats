@@ -9,13 +9,9 @@ load ../support/exhaustive
         --flaw crossing-connects
 }
 
-@test "crossing connects, with every schedule of the exit" {
-    finishes crossing
-}
-
 @test "close against send" {
-    finishes close-against-send --calm-exit
-    finds '.cause == "peer-gone"' close-against-send --calm-exit --flaw close-without-drain
+    finishes close-against-send
+    finds '.cause == "peer-gone"' close-against-send --flaw close-without-drain
 }
 
 @test "two credits and two messages each way" {

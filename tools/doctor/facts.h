@@ -54,8 +54,12 @@ struct weir_facts {
     struct weir_stale_request stale; /* The first, unless a failure came before it. */
     struct weir_overrun overrun;     /* The first. */
     struct weir_record stranded;     /* The first close of a lane that still held shared budget. */
-    struct weir_record unrefunded;   /* A failed post whose shared budget has not been put back. */
+<<<<<<< HEAD
     uint64_t end;                    /* The present, or when any rank was last there. */
+=======
+    struct weir_record unrefunded;   /* A failed post whose shared budget has not been put back. */
+    uint64_t end;                    /* The last time that any rank is known to have been there. */
+>>>>>>> 6b65afb1ef79b9066183a62767ac76527475cb7a
     struct weir_delays *delays;
     uint64_t messages, credit_messages, ring_writes;
 };
