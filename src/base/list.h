@@ -49,7 +49,7 @@ static inline void weir_list_append(struct weir_list *list, struct weir_link *li
 
 static inline void weir_list_remove(struct weir_list *list, struct weir_link *link)
 {
-    *(link == list->first ? &list->first : &link->previous->next) = link->next;
+    *(link->previous && link != list->first ? &link->previous->next : &list->first) = link->next;
     *(link->next ? &link->next->previous : &list->last) = link->previous;
     link->next = link->previous = NULL;
     list->count--;
