@@ -299,20 +299,26 @@ enum weir_status weir_counter_wait(struct weir_context *context, unsigned counte
                                                    .label = "weir_counter_wait"});
 }
 
+static void add_events(const struct weir_list *events, struct weir_fingerprint *print)
+{
+    WEIR_FINGERPRINT(print, events->count);
+    WEIR_LIST_EACH (queued, events, struct queued_event, link) {
+        const struct weir_event *event = &queued->event;
+        WEIR_FINGERPRINT(print, queued->holds, event->type, event->status, event->peer,
+                         event->length, event->requested, event->match_bits, event->header_data);
+        print->name(print, event->user);
+        print->name(print, event->start);
+    }
+}
+
 void weir_queues_fingerprint(const struct weir_matcher *matcher, struct weir_fingerprint *print)
 {
     WEIR_FINGERPRINT(print, matcher->queues.used, matcher->counters.used);
     for (uint32_t index = 0; index < matcher->queues.used; index++) {
         const struct queue *queue = weir_pool_at(&matcher->queues, index);
-        WEIR_FINGERPRINT(print, queue->slots.value, queue->events.count);
-        WEIR_LIST_EACH (queued, &queue->events, struct queued_event, link) {
-            const struct weir_event *event = &queued->event;
-            WEIR_FINGERPRINT(print, queued->holds, event->type, event->status, event->peer,
-                             event->length, event->requested, event->match_bits,
-                             event->header_data);
-            print->name(print, event->user);
-            print->name(print, event->start);
-        }
+        WEIR_FINGERPRINT(print, queue->slots.value);
+        add_events(&queue->events, print);
+        add_events(&queue->private_events, print);
     }
     for (uint32_t index = 0; index < matcher->counters.used; index++) {
         const struct counter *counter = weir_pool_at(&matcher->counters, index);

@@ -27,7 +27,7 @@ void weir_actor_fingerprint(const struct weir_actor *actor, uint64_t now,
     weir_fingerprint_list(print, &actor->posted);
     for (int rank = 0; rank < actor->ranks; rank++) {
         const struct weir_partner *partner = &actor->partners[rank];
-        WEIR_FINGERPRINT(print, partner->failed, partner->sent, partner->floor,
+        WEIR_FINGERPRINT(print, partner->failed, partner->lost, partner->sent, partner->floor,
                          partner->floor_posted_at);
         weir_window_fingerprint(partner->mine, print);
         weir_window_fingerprint(partner->theirs, print);
