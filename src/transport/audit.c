@@ -30,6 +30,11 @@ static void audit(struct weir_channel *channel, bool inbound)
     }
     check(channel, WEIR_LEDGER_SEND_SLOTS,
           (uint32_t)channel->send_slots.issued - out->posts + in->posts, channel->send_slots.value);
+    /* The wire does not show these two, but neither can ever be above what was issued. */
+    const struct weir_account *capped[] = {&channel->read_depth, &channel->share};
+    for (size_t i = 0; i < WEIR_LEN(capped); i++)
+        check(channel, capped[i]->ledger, WEIR_MIN(capped[i]->value, capped[i]->issued),
+              capped[i]->value);
 
     if (!weir_recorder_in_flight(channel->context->recorder))
         return;

@@ -259,6 +259,38 @@ STORY(program_that_went_off_on_its_own)
     expect_now(job, "stalled application-wait", 1, "It has made no call for 21 s");
 }
 
+STORY(operation_dropped)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_CALL, 1);
+    record.call = (struct weir_call_record){WEIR_CALL_PUT, .id = 7};
+    put(job, 0, record);
+    expect(job, "deadlock never-retried", 0, "has neither posted it nor parked it");
+}
+
+STORY(timer_fired_in_vain)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_TIMER, 1);
+    record.timer.timer = WEIR_TIMER_RETRY;
+    park(job, WEIR_LACKS_RETRY, WEIR_NO_LEDGER);
+    expect(job, "running", 0, "has a retry timer set");
+    put(job, 0, record);
+    expect(job, "deadlock never-retried", 0, "nothing was tried");
+}
+
+STORY(never_issued)
+{
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_READ_DEPTH);
+    expect(job, "deadlock credit-leaked", 0, "None was ever issued");
+}
+
+STORY(above_what_was_issued)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_IMBALANCE, 1);
+    record.imbalance = (struct weir_imbalance_record){WEIR_LEDGER_READ_DEPTH, .missing = -1};
+    put(job, 0, record);
+    expect(job, "deadlock credit-leaked", 0, "made up 1 read slot");
+}
+
 STORY(wrong_data)
 {
     struct weir_record record = weir_record_of(WEIR_KIND_FAILURE, 0);
@@ -364,6 +396,10 @@ int main(int argc, char **argv)
     ADD(handshake_not_answered);
     ADD(program_that_could_still_send);
     ADD(program_that_went_off_on_its_own);
+    ADD(operation_dropped);
+    ADD(timer_fired_in_vain);
+    ADD(never_issued);
+    ADD(above_what_was_issued);
     ADD(wrong_data);
     ADD(missing_file);
     ADD(missing_file_that_is_not_needed);

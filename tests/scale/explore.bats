@@ -6,11 +6,7 @@ load ../support/launch
         # The flaw's own scenario says which cause to expect. The search knows nothing of it.
         cause=$(awk '$1 == "expect" { print $3 }' "$WEIRTEST_SOURCE/traces/$flaw.weir")
         echo "$flaw should be $cause"
-        # With little overflow memory too, the doctor may blame that, a second refusal behind this one.
-        fixed=()
-        [ "$flaw" != events-dropped ] || fixed=(--set overflow_bytes=4MiB)
-        run -1 --separate-stderr weir explore generic --flaw "$flaw" "${fixed[@]}" --runs 5000 \
-            -o found --json
+        run -1 --separate-stderr weir explore generic --flaw "$flaw" --runs 5000 -o found --json
         gives '.findings[0] | .ranks <= 3 and .messages <= 12'
         run -0 weir run "found/$flaw.weir" -o run.trace
         weir pack run.trace --blind -o "$flaw.wtz"

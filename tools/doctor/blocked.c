@@ -155,6 +155,7 @@ static void explain_queue(const struct weir_facts *facts, struct weir_verdict *v
                           const struct weir_record *park)
 {
     struct weir_balance balance = balance_lacked(facts, park);
+    const struct weir_record *timer = weir_promises_spent_timer(facts->promises, park);
     bool for_balance = park->park.lacks == WEIR_LACKS_BALANCE;
     weir_say(verdict, "%s, %s.", weir_queue_phrase(park).text,
              for_balance && balance.value > 0 ? "which it has" : "and none is coming");
@@ -167,6 +168,13 @@ static void explain_queue(const struct weir_facts *facts, struct weir_verdict *v
                   weir_amount(balance.value, park->park.ledger).text);
     } else if (park->park.lacks == WEIR_LACKS_CONNECTION) {
         explain_connection(facts, verdict, park);
+    } else if (park->park.lacks == WEIR_LACKS_RETRY && timer) {
+        conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, park->rank, park);
+        weir_cite(verdict, park->rank, weir_mark_of(timer),
+                  "Its timer fired here, and nothing was tried.");
+    } else if (for_balance && park->park.ledger < WEIR_LANE_LEDGERS && balance.issued == 0) {
+        conclude(verdict, WEIR_CAUSE_CREDIT_LEAKED, park->rank, park);
+        weir_say(verdict, " None was ever issued.");
     } else if (!for_balance || park->park.waiter != WEIR_WAITER_LANE) {
         conclude(verdict, WEIR_CAUSE_NONE, park->peer, park);
     } else if (park->park.ledger == WEIR_LEDGER_PEER_CREDITS) {
@@ -282,7 +290,47 @@ static const struct weir_record *deepest_parked(const struct weir_facts *facts)
         if (depth_of(&park->park) < (deepest ? depth_of(&deepest->park) : NOT_IN_TRANSPORT) &&
             can_be_explained(facts, park))
             deepest = park;
+    /* A refusal that has outlasted its reason is the transport's doing, so it comes first. */
+    WEIR_EACH (struct weir_record, park, facts->refusals)
+        if (deepest && deepest->park.waiter == WEIR_WAITER_INBOX && can_be_explained(facts, park) &&
+            room_for(facts, park))
+            deepest = park;
     return deepest;
+}
+
+static bool is_queued(const struct weir_facts *facts, const struct weir_record *call)
+{
+    WEIR_EACH (struct weir_record, park, facts->parked)
+        if (weir_is_about(park, call->rank, call->peer) &&
+            depth_of(&park->park) != NOT_IN_TRANSPORT && park->park.waiter != WEIR_WAITER_INBOX)
+            return true;
+    return false;
+}
+
+/* An operation that was accepted, and is nowhere. A trace with a gap may merely have lost its post.
+ */
+static bool find_dropped(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    GPtrArray *calls = weir_promises_unposted(facts->promises);
+    const struct weir_record *first = NULL;
+    WEIR_EACH (struct weir_record, call, calls) {
+        const struct weir_rank_facts *rank = &facts->ranks[call->rank];
+        bool earlier = !first || call->rank < first->rank ||
+                       (call->rank == first->rank && call->seq < first->seq);
+        if (earlier && rank->file.complete && !rank->freed && !rank->killed &&
+            weir_rank_is_idle(rank) && !is_queued(facts, call))
+            first = call;
+    }
+    g_ptr_array_unref(calls);
+    if (!first)
+        return false;
+    conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, first->rank, first);
+    weir_say(verdict,
+             "Rank %u's transport accepted an operation for rank %d, and has neither posted it nor "
+             "parked it.",
+             first->rank, first->peer);
+    weir_cite(verdict, first->rank, weir_mark_of(first), "It was accepted here.");
+    return true;
 }
 
 bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *verdict)
@@ -293,7 +341,7 @@ bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *ver
     else if (deepest && (room = room_for(facts, deepest)))
         explain_lasting_refusal(verdict, deepest, room);
     else
-        return false;
+        return find_dropped(facts, verdict);
     return true;
 }
 

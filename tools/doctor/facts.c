@@ -225,6 +225,7 @@ static void note(struct weir_facts *facts, const struct weir_moment *moment)
     const struct weir_record *record = &moment->record;
     note_turning_point(facts, record);
     note_refund(facts, record);
+    weir_promises_note(facts->promises, record);
     bool booked = weir_books_enter(facts->books, record) != NULL;
     struct subject subject = {0, record->rank, record->peer, record->kind};
     if (record->kind == WEIR_KIND_CREDIT && !booked) {
@@ -294,6 +295,7 @@ static struct weir_facts *gather(const struct weir_trace *trace, bool past_failu
     struct weir_facts *facts = g_new0(struct weir_facts, 1);
     facts->info = weir_trace_info(trace);
     facts->ranks = g_new0(struct weir_rank_facts, facts->info->ranks);
+    facts->promises = weir_promises_new();
     facts->books = weir_books_new(facts->info->ranks);
     facts->delays = weir_delays_new(facts->info->ranks);
     facts->latest = g_hash_table_new_full(hash_subject, same_subject, g_free, NULL);
@@ -353,6 +355,7 @@ void weir_facts_free(struct weir_facts *facts)
     g_array_unref(facts->failures);
     g_hash_table_unref(facts->latest);
     weir_delays_free(facts->delays);
+    weir_promises_free(facts->promises);
     weir_books_free(facts->books);
     g_free(facts->ranks);
     g_free(facts);

@@ -6,6 +6,7 @@
 #include "audit/books.h"
 #include "base/units.h"
 #include "doctor/delays.h"
+#include "doctor/promises.h"
 #include "trace/trace.h"
 
 struct weir_rank_facts {
@@ -57,6 +58,7 @@ struct weir_facts {
     struct weir_record unrefunded;   /* A failed post whose shared budget has not been put back. */
     uint64_t end;                    /* The present, or when any rank was last there. */
     struct weir_delays *delays;
+    struct weir_promises *promises;
     uint64_t messages, credit_messages, ring_writes;
 };
 

@@ -81,8 +81,12 @@ static bool find_reported(const struct weir_facts *facts, struct weir_verdict *v
     if (!record->seq)
         return false;
     unsigned sum = sum_about(record->imbalance.ledger);
-    explain(facts, verdict, side, sum, record->imbalance.missing);
-    if (facts->ranks[side->rank].file.complete && side->gaps[sum].missing)
+    bool summed = weir_sum_ledger(sum) == record->imbalance.ledger;
+    if (summed)
+        explain(facts, verdict, side, sum, record->imbalance.missing);
+    else
+        say_loss(verdict, side, record->imbalance.ledger, record->imbalance.missing);
+    if (summed && facts->ranks[side->rank].file.complete && side->gaps[sum].missing)
         cite_origin(verdict, side, sum);
     else
         weir_cite(verdict, side->rank, weir_mark_of(record),

@@ -66,7 +66,8 @@ static bool visit_motions(const struct weir_facts *facts, visitor *visit, void *
             WEIR_MOTION_TIMER, park->rank,
             park->rank,        0,
             park->rank,        weir_mark_of(&facts->ranks[park->rank].last)};
-        if (park->park.lacks == WEIR_LACKS_RETRY && visit(facts, &motion, user))
+        if (park->park.lacks == WEIR_LACKS_RETRY &&
+            !weir_promises_spent_timer(facts->promises, park) && visit(facts, &motion, user))
             return true;
     }
     for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
