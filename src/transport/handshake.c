@@ -119,8 +119,7 @@ static bool connect_to(struct weir_endpoint *endpoint, const struct weir_greetin
     }
     /* If only one side knew of a failure, the other could wait for ever for a message that it lost.
      */
-    bool retrying_first_attempt = greeting->type == WEIR_GREETING_REQUEST && !endpoint->closes;
-    if (greeting->lost && !endpoint->lost && !retrying_first_attempt)
+    if (greeting->lost && !endpoint->lost)
         weir_endpoint_forget(endpoint, WEIR_ERR_PEER_GONE,
                              "the peer has given up on its earlier messages to us");
     return true;
