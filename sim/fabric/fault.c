@@ -32,6 +32,10 @@ const struct weir_fault_row weir_fault_rows[WEIR_FAULT_KINDS] = {
     [WEIR_FAULT_SLOW] = {"slow", "the rank pauses after doing something", .time_key = "by",
                          .time_ns = 100 * WEIR_US},
     [WEIR_FAULT_CONNECT_ERROR] = {"connect-error", "a QP's step to RTR times out"},
+    [WEIR_FAULT_RTS_ERROR] = {"rts-error", "a QP reaches RTR, and then fails to reach RTS",
+                              IN_THE_DEVICE, .fatal = true},
+    [WEIR_FAULT_STRAY_PORT] = {"stray-port", "the rank's first port is on a subnet of its own",
+                               IN_THE_DEVICE},
 };
 
 struct weir_faults *weir_faults_new(void)

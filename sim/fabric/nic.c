@@ -252,6 +252,13 @@ struct weir_node *weir_sim_nic_node(struct weir_nic *nic)
     return nic->ops->close == nic_close ? node_of(nic) : NULL;
 }
 
+static void add_stray_port(struct weir_node *node)
+{
+    struct weir_nic_caps *caps = &node->nic.caps;
+    caps->subnets[caps->ports++] = caps->subnets[0];
+    caps->subnets[0] = UINT64_MAX - node->rank;
+}
+
 enum weir_status weir_sim_nic_open(struct weir_node *node, struct weir_error *error)
 {
     const struct weir_fabric_plan *plan = &node->fabric->plan;
@@ -265,6 +272,9 @@ enum weir_status weir_sim_nic_open(struct weir_node *node, struct weir_error *er
         plan->adjust_caps(node->rank, &node->nic.caps, plan->user);
     if (node->nic.caps.ports < 1 || node->nic.caps.ports > WEIR_MAX_PORTS)
         return WEIR_FAIL(error, WEIR_ERR_INVALID, "a NIC has 1 to %d ports", WEIR_MAX_PORTS);
+    if (node->nic.caps.ports < WEIR_MAX_PORTS &&
+        weir_injector_offer(&node->wrapper.injector, WEIR_FAULT_STRAY_PORT, WEIR_NO_PEER))
+        add_stray_port(node);
     struct weir_model_config config = {
         &weir_sim_hooks, node, node->rank + 1,
         weir_injector_has(&node->wrapper.injector, WEIR_FAULT_RELAXED_ORDERING)};

@@ -1,4 +1,5 @@
 /* The simulated NIC's QPs, driven through RESET, INIT, RTR and RTS as a verbs program would. */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/bytes.h"
@@ -121,9 +122,10 @@ static uint32_t mtu_bytes(const struct weir_settings *settings)
     return settings->mtu ? settings->mtu : WEIR_MODEL_MAX_MTU;
 }
 
-static int bring_up(struct weir_sim_qp *qp, const struct weir_settings *settings,
-                    const struct address *peer, struct weir_error *error)
+static int bring_up(struct weir_node *node, struct weir_sim_qp *qp, const struct address *peer,
+                    struct weir_error *error)
 {
+    const struct weir_settings *settings = node->fabric->plan.settings;
     struct ibv_qp_attr attr = {
         .qp_state = IBV_QPS_RTR,
         .ah_attr = {.dlid = peer->rank + 1, .port_num = WEIR_MODEL_PORT},
@@ -146,6 +148,10 @@ static int bring_up(struct weir_sim_qp *qp, const struct weir_settings *settings
     if (code)
         return code;
     weir_qp_life_step(&qp->life, WEIR_QP_ON_PEER_ADDRESS);
+    if (weir_injector_offer(&node->wrapper.injector, WEIR_FAULT_RTS_ERROR, qp->plan.peer)) {
+        weir_error_set(error, WEIR_ERR_DEVICE, "the QP did not reach RTS: fault 'rts-error'");
+        return EIO;
+    }
     attr.qp_state = IBV_QPS_RTS;
     return weir_model_qp_modify(qp->model, &attr,
                                 IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
@@ -169,7 +175,7 @@ enum weir_status weir_sim_qp_connect(struct weir_nic *nic, uint32_t number,
         return WEIR_FAIL(error, WEIR_ERR_UNREACHABLE,
                          "the peer's port is on subnet %#" PRIx64 ", and ours on %#" PRIx64,
                          peer.subnet, nic->caps.subnets[qp->plan.port]);
-    int code = bring_up(qp, plan->settings, &peer, error);
+    int code = bring_up(node, qp, &peer, error);
     if (code)
         return weir_sim_refusal(code, error);
     weir_qp_life_step(&qp->life, WEIR_QP_ON_ENABLE);

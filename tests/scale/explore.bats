@@ -18,9 +18,9 @@ load ../support/launch
     [ "$(find found -name '*.weir' | wc -l)" -ge 18 ]
 }
 
-@test "with no flaw, a search of fixed seeds fires every fault and finds nothing" {
+@test "with no flaw, a search of fixed seeds takes every edge, fires every fault and finds nothing" {
     run -0 --separate-stderr weir explore generic --seed 100 --runs 3000 --json
     gives '.runs == 3000 and .faults.missed == [] and .edges.reached >= 37'
-    run -0 --separate-stderr weir explore reconnect --seed 1 --runs 4000 --json
-    gives '.runs == 4000 and .findings == []'
+    run -0 --separate-stderr weir explore reconnect --seed 1 --runs 20000 --json
+    gives '.runs == 20000 and .findings == [] and .edges.missed == []'
 }

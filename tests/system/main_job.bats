@@ -158,3 +158,22 @@ is_polling() {
     run -0 weir help replay
     says "weir replay"
 }
+
+# took FILTER: some state record of run.trace passes this jq test.
+took() {
+    weir dump --json --kind state run.trace | jq -es "any($1)"
+}
+
+@test "a rank with a stray port is redirected, and connect waits for the connection" {
+    scenario "ranks 2" "fault stray-port" "rank 0: connect 1"
+    run -0 weir run s.weir
+    took '.on == "redirect"'
+}
+
+@test "connect tries again after a QP that never reached RTS" {
+    scenario "ranks 2" "fault rts-error nth=1" "rank 0:" "send 1 8" "connect 1" "expect failed"
+    run -0 weir run s.weir
+    says "did not reach RTS"
+    took '.from == "RTR" and .to == "RESET"'
+    took '.on == "reconnect"'
+}

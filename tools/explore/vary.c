@@ -95,7 +95,7 @@ static void draw_passing_fault(struct weir_random_chooser *dice, enum weir_fault
 {
     const char *name = weir_fault_rows[kind].name;
     bool seldom_offered = kind == WEIR_FAULT_OOB_LOSS || kind == WEIR_FAULT_OOB_REPEAT ||
-                          kind == WEIR_FAULT_RELAXED_ORDERING;
+                          kind == WEIR_FAULT_RELAXED_ORDERING || kind == WEIR_FAULT_STRAY_PORT;
     const char *rate = seldom_offered ? ONE_OF(dice, "0.2", "0.5") : ONE_OF(dice, "0.01", "0.1");
     const char *by = kind == WEIR_FAULT_OOB_REPEAT ? ONE_OF(dice, "", " by=100us", " by=1ms") : "";
     if (below(dice, 4) == 0)

@@ -137,6 +137,19 @@ static bool start_barrier(struct weir_actor *actor, const struct weir_step *step
     return (sends ? weir_actor_send : weir_actor_receive)(actor, step, peer);
 }
 
+/* A flush ends only once the connection is up. */
+static bool start_connect(struct weir_actor *actor, const struct weir_step *step, int peer)
+{
+    struct weir_task *task = actor->awaited = weir_task_new(actor, step, peer, 0);
+    if (!task)
+        return true;
+    const struct weir_rma *flush =
+        WEIR_ARGS(weir_rma, .peer = peer, .done = weir_task_done, .user = task);
+    enum weir_status status = weir_endpoint_connect(actor->context, peer);
+    return weir_task_started(
+        task, status == WEIR_OK ? weir_rma_flush(actor->context, flush, &task->id) : status);
+}
+
 static bool start_close(struct weir_actor *actor, const struct weir_step *step, int peer)
 {
     if (!weir_windows_verify(actor, peer))
@@ -160,6 +173,8 @@ static bool start(struct weir_actor *actor, const struct weir_step *step)
         return weir_windows_verify(actor, WEIR_ANY_PEER) && actor->busy.count == 0;
     case WEIR_STEP_BARRIER:
         return start_barrier(actor, step);
+    case WEIR_STEP_CONNECT:
+        return start_connect(actor, step, peer);
     case WEIR_STEP_CLOSE:
         return start_close(actor, step, peer);
     case WEIR_STEP_REMAP:

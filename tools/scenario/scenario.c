@@ -15,6 +15,7 @@ const struct weir_step_form weir_step_forms[WEIR_STEP_KINDS] = {
     [WEIR_STEP_BARRIER] = {"barrier"},
     [WEIR_STEP_COMPUTE] = {"compute", WEIR_AMOUNT_TIME},
     [WEIR_STEP_POLL] = {"poll", WEIR_AMOUNT_TIME},
+    [WEIR_STEP_CONNECT] = {"connect", .peer = true},
     [WEIR_STEP_CLOSE] = {"close", .peer = true},
     [WEIR_STEP_REMAP] = {"remap"},
     [WEIR_STEP_REPEAT] = {"repeat", WEIR_AMOUNT_COUNT},
@@ -99,7 +100,8 @@ static uint64_t messages_in(const struct weir_block *block, uint32_t ranks)
         if (step->kind == WEIR_STEP_REPEAT)
             times[depth + 1] = times[depth] * step->amount;
         depth += (step->kind == WEIR_STEP_REPEAT) - (step->kind == WEIR_STEP_END);
-        if (form->peer && !form->receives && step->kind != WEIR_STEP_CLOSE)
+        if (form->peer && !form->receives && step->kind != WEIR_STEP_CLOSE &&
+            step->kind != WEIR_STEP_CONNECT)
             messages += times[depth] * (step->peer == WEIR_PEER_OTHERS ? ranks - 1 : 1);
     }
     return messages * (block->all ? ranks : block->last - block->first + 1);
