@@ -124,7 +124,9 @@ void weir_injector_fire(struct weir_injector *injector, struct weir_fault *fault
     struct weir_record record = weir_record_of(WEIR_KIND_FAULT, peer);
     record.fault.lane = WEIR_NO_LANE;
     record.fault.count = __atomic_add_fetch(&fault->fired, 1, __ATOMIC_RELAXED);
-    weir_record_write(injector->recorder, &record, fault->text, strlen(fault->text), NULL);
+    record.fault.kills = fault->kind == WEIR_FAULT_KILL;
+    weir_record_write(injector->recorder, &record, fault->text, strlen(fault->text),
+                      record.fault.kills ? &(struct weir_keep){0} : NULL);
 }
 
 const struct weir_fault *weir_injector_offer(struct weir_injector *injector,

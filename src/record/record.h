@@ -206,6 +206,7 @@ struct weir_mishap_record {
 /* An injected fault has fired. Extra: which. */
 struct weir_fault_record {
     uint8_t lane;
+    uint8_t kills; /* This is the rank's last record, and a flight trace keeps it. */
     uint64_t count;
 };
 

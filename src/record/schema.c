@@ -186,5 +186,5 @@ const struct weir_kind_row weir_kinds[WEIR_KIND_COUNT] = {
                          WEIR_ROLE_NOTE,
                          "an injected fault fired",
                          "text",
-                         {LANE(fault), UINT(fault, count)}},
+                         {LANE(fault), UINT(fault, count), BOOL(fault, kills)}},
 };

@@ -73,6 +73,10 @@ static const struct story {
      "Rank 0 waits for rank 2 to send, and rank 2 waits for rank 0"},
     {"all-wait-for-anyone", "ranks 3\nrank all: recv any 8\n", "deadlock application-wait", 0,
      "Rank 2 is blocked in a receive"},
+    {"hang-among-survivors",
+     "ranks 3\nset credits=4 ring_slots=0\nflaw window-too-wide\nfault kill rank=2 at=5us\nrank 2: "
+     "compute 1s\n" ONE_WAY,
+     "deadlock credit-withheld", 1, "Earlier: Rank 2 died"},
     {"too-long", "ranks 2\nrank 0: send 1 64\nrank 1: recv 0 8\n", "failed", 1,
      "Rank 1's program reported"},
     {"overflow",

@@ -150,6 +150,21 @@ static void decide_in_part(const struct weir_facts *facts, struct weir_verdict *
     }
 }
 
+/* A failure should end its own operations and no others. If those who are left are stuck inside the
+ * transport, that is a second fault, and the one that nobody has been told of. */
+static void look_past_failure(const struct weir_facts *facts, struct weir_verdict *verdict,
+                              enum weir_verdict_kind stuck)
+{
+    struct weir_verdict *hang = weir_verdict_new(stuck, WEIR_CAUSE_NONE);
+    if (weir_find_blockage(facts, hang) && hang->cause != WEIR_CAUSE_NONE) {
+        weir_say(hang, " Earlier: %s", verdict->summary->str);
+        struct weir_verdict failure = *verdict;
+        *verdict = *hang;
+        *hang = failure;
+    }
+    weir_verdict_free(hang);
+}
+
 static void decide(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     struct census census = take_census(facts);
@@ -164,8 +179,11 @@ static void decide(const struct weir_facts *facts, struct weir_verdict *verdict)
         verdict->kind = still ? stuck : WEIR_VERDICT_VIOLATION;
         return;
     }
-    if (weir_find_failure(facts, verdict))
+    if (weir_find_failure(facts, verdict)) {
+        if (still && verdict->kind == WEIR_VERDICT_FAILED)
+            look_past_failure(facts, verdict, stuck);
         return;
+    }
     if (census.unseen >= 0)
         decide_in_part(facts, verdict, &census, &motion);
     else if (over)

@@ -118,7 +118,7 @@ static void note_program(struct weir_rank_facts *rank, const struct weir_moment 
         rank->program.program.label[sizeof record->program.label - 1] = '\0';
     }
     if (record->kind == WEIR_KIND_FAULT)
-        rank->killed |= g_str_has_prefix((const char *)moment->extra, "kill");
+        rank->killed |= record->fault.kills;
     if (record->kind == WEIR_KIND_CALL) {
         rank->last_input = record->seq;
         rank->freed |= record->call.call == WEIR_CALL_FREE;
