@@ -67,6 +67,7 @@ _Noreturn static void be_child(struct family *family, uint32_t rank, pid_t paren
     sigprocmask(SIG_SETMASK, &family->old_mask, NULL);
     close(family->signals);
     close(family->letters[0]);
+    setvbuf(stdout, NULL, _IOLBF, 0); /* A hung rank is killed, and its last words matter most. */
     family->job.rank = rank;
     weir_settings_on_note(&family->crew->settings, post_note, family);
     struct letter letter = {CANNOT_START};
@@ -164,7 +165,10 @@ static bool is_hung(struct family *family)
     struct weir_verdict *verdict = weir_crew_ask_doctor(family->crew);
     family->asked_at = weir_crew_now_ns();
     bool moved = silence_ns(family, &starting) == 0; /* While the doctor was reading. */
-    if (!moved && verdict && verdict->kind != WEIR_VERDICT_RUNNING) {
+    /* Ranks that have ended well may be slow to exit, and have output still to write. */
+    bool over = verdict && verdict->kind != WEIR_VERDICT_RUNNING &&
+                (verdict->kind != WEIR_VERDICT_OK || given_up);
+    if (!moved && over) {
         weir_verdict_free(family->crew->outcome->verdict);
         family->crew->outcome->verdict = verdict;
         return true;
