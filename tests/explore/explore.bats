@@ -10,7 +10,7 @@ stream() {
     TMPDIR=$PWD/tmp run -0 weir explore reconnect --runs 20
     says "20 runs from seed 1, 0 findings."
     says "state-machine edges taken. Never taken:"
-    says "endpoint: connecting -> connecting on redirect"
+    says "outbox: paused -> flowing on failure"
     [ ! -e findings ]
     rmdir tmp
 }
