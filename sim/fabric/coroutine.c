@@ -4,15 +4,18 @@
 #include "fabric/coroutine.h"
 
 #include <glib.h>
-#include <sanitizer/asan_interface.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
-/* Null unless the sanitizer is linked in. */
-#pragma weak __sanitizer_start_switch_fiber
-#pragma weak __sanitizer_finish_switch_fiber
-#pragma weak __asan_unpoison_memory_region
+/* Null unless the sanitizer is linked in. Declared here, since its header is not always installed.
+ */
+__attribute__((weak, visibility("default"))) void
+__sanitizer_start_switch_fiber(void **fake_stack, const void *stack, size_t bytes);
+__attribute__((weak, visibility("default"))) void
+__sanitizer_finish_switch_fiber(void *fake_stack, const void **stack, size_t *bytes);
+__attribute__((weak, visibility("default"))) void
+__asan_unpoison_memory_region(const volatile void *start, size_t bytes);
 
 enum {
     GUARD_BYTES = 64 << 10,
