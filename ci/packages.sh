@@ -3,7 +3,8 @@
 
 # shellcheck disable=SC2034 # The scripts that source this file use the lists.
 build_packages=(gcc libc6-dev cmake make ninja-build pkg-config libibverbs-dev ibverbs-providers
-    libglib2.0-dev libjson-c-dev libxxhash-dev libzstd-dev libfabric-dev libpmix-dev)
+    libglib2.0-dev libjson-c-dev libxxhash-dev libzstd-dev libfabric-dev libpmix-dev librdmacm-dev
+    libopenmpi-dev)
 draw_packages=(graphviz librsvg2-bin fonts-dejavu-core)
 case $(uname -m) in
 aarch64) guest_packages=(qemu-system-arm) ;;
@@ -11,7 +12,8 @@ aarch64) guest_packages=(qemu-system-arm) ;;
 esac
 guest_packages+=(busybox-static iproute2 kmod xz-utils zstd)
 test_packages=(git bats jq procps util-linux python3 lcov shellcheck clang-tidy ibverbs-utils
-    rdmacm-utils openmpi-bin hostname time)
+    rdmacm-utils openmpi-bin hostname time chromium tshark protobuf-compiler perftest ucx-utils
+    python3-pyverbs netpipe-openmpi hpcc)
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi

@@ -1,4 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/src/ompi/[a-z_]*\\.c$")
 
 # Only libfabric's headers are needed: the library itself is loaded on first use.
 option(WEIR_OFI "Build the libfabric back end, if libfabric is installed" ON)
@@ -39,3 +40,5 @@ set_target_properties(libweir PROPERTIES OUTPUT_NAME weir VERSION ${PROJECT_VERS
 target_link_libraries(libweir PRIVATE $<TARGET_PROPERTY:weir-core,LINK_LIBRARIES>)
 install(TARGETS libweir)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/weir TYPE INCLUDE PATTERN launch.h EXCLUDE)
+
+add_subdirectory(ompi)

@@ -56,3 +56,9 @@ file(GENERATE OUTPUT mutant_credit.c CONTENT "${text}")
 add_executable(weir-mutant ${PROJECT_SOURCE_DIR}/tools/cli/main.c
                            ${CMAKE_CURRENT_BINARY_DIR}/mutant_credit.c)
 target_link_libraries(weir-mutant PRIVATE weir-tools)
+
+# An area whose tests run programs of their own builds them in AREA/*.cmake.
+file(GLOB parts CONFIGURE_DEPENDS */*.cmake)
+foreach(part IN LISTS parts)
+  include(${part})
+endforeach()

@@ -27,3 +27,9 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scenarios})
 add_executable(weir cli/main.c)
 target_link_libraries(weir PRIVATE weir-tools)
 install(TARGETS weir)
+
+# A folder with more to build or embed says so in a file of its own.
+file(GLOB parts CONFIGURE_DEPENDS */*.cmake)
+foreach(part IN LISTS parts)
+  include(${part})
+endforeach()

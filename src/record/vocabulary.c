@@ -1,5 +1,7 @@
 #include "record/vocabulary.h"
 
+#include "record/verbs.h"
+
 WEIR_DEFINE_WORDS(weir_ledger_words, "ledger", WEIR_LEDGERS);
 WEIR_DEFINE_WORDS(weir_why_words, "why", WEIR_WHYS);
 WEIR_DEFINE_WORDS(weir_path_words, "path", WEIR_PATHS);
@@ -15,6 +17,7 @@ WEIR_DEFINE_WORDS(weir_waiter_words, "waiter", WEIR_WAITERS);
 WEIR_DEFINE_WORDS(weir_lack_words, "lack", WEIR_LACKS);
 WEIR_DEFINE_WORDS(weir_excuse_words, "excuse", WEIR_EXCUSES);
 WEIR_DEFINE_WORDS(weir_mishap_words, "mishap", WEIR_MISHAPS);
+WEIR_DEFINE_WORDS(weir_verb_words, "verb", WEIR_VERBS);
 
 /* The words for enums of the public API. */
 

@@ -5,6 +5,10 @@
 
 int weir_command_run(int argc, char **argv);
 int weir_command_explore(int argc, char **argv);
+int weir_command_exec(int argc, char **argv);
+int weir_command_mpirun(int argc, char **argv);
+int weir_command_view(int argc, char **argv);
+int weir_command_export(int argc, char **argv);
 int weir_command_draw(int argc, char **argv);
 int weir_command_dump(int argc, char **argv);
 int weir_command_doctor(int argc, char **argv);

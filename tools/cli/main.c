@@ -13,8 +13,12 @@ static const struct command {
 } commands[] = {
     {"run", weir_command_run, "Run a scenario, record it and print the verdict"},
     {"explore", weir_command_explore, "Search schedules and faults, and shrink what fails"},
+    {"exec", weir_command_exec, "Run verbs programs on the simulated NIC, or record them"},
+    {"mpirun", weir_command_mpirun, "Run an MPI program over Weir, and record it"},
     {"dump", weir_command_dump, "Print a trace's records"},
     {"draw", weir_command_draw, "Draw the state machines, or a trace's messages, credits or waits"},
+    {"view", weir_command_view, "Write a trace as one interactive page"},
+    {"export", weir_command_export, "Write a trace for Perfetto or Wireshark"},
     {"doctor", weir_command_doctor, "Say why a job stopped"},
     {"replay", weir_command_replay, "Run the transport again on a trace's inputs"},
     {"extract", weir_command_extract, "Write a trace's workload as a scenario"},
