@@ -19,6 +19,7 @@
 #include "nic/hooks.h"
 
 #define WEIR_MODEL_PORT 1
+#define WEIR_MODEL_MAX_GID 2
 #define WEIR_MODEL_MAX_QP 65535
 #define WEIR_MODEL_MAX_MR 0xffffff
 #define WEIR_MODEL_MAX_WR 32768
@@ -36,7 +37,16 @@ struct weir_model_qp;
 struct weir_model_config {
     const struct weir_model_hooks *hooks; /* Must outlive the device. */
     void *host;
-    uint16_t lid; /* Its address, which peers put in ah_attr.dlid. Not 0. */
+    uint16_t lid; /* Its address, which peers put in ah_attr.dlid. Not 0, but ignored on RoCE. */
+    /* On RoCE every address needs a GRH, and only the port's own GIDs have a route. */
+    bool roce;
+    union ibv_gid gids[WEIR_MODEL_MAX_GID]; /* By index; all zeroes is an empty entry. */
+    /* Devices that share an address are told apart by QP number. With a `count`, numbers go up from
+     * `first + skip` and wrap around to `first`, and none is used twice until all have been. The
+     * range must lie within 2 to 0xfffffe. With none, the device numbers its QPs as it likes. */
+    struct {
+        uint32_t first, count, skip;
+    } qp_numbers;
     /* Treat every region as if it had IBV_ACCESS_RELAXED_ORDERING. */
     bool relaxed;
     /* How long the late bytes of a WRITE stay invisible; 0 means 1 us. They land sooner if the
@@ -96,10 +106,24 @@ int weir_model_srq_modify(struct weir_model_srq *srq, const struct ibv_srq_attr 
                           struct weir_error *error);
 void weir_model_srq_query(const struct weir_model_srq *srq, struct ibv_srq_attr *attr);
 
+/* Address handles. The host owns the memory, and a UD request's `wr.ud.ah` points to `verbs`, which
+ * the device never reads. The address is copied at the post, so there is nothing to destroy. */
+
+struct weir_model_ah {
+    struct ibv_ah verbs;
+    uint32_t pd;
+    struct ibv_ah_attr attr;
+};
+
+/* Leaves `ah->verbs` alone. As in a move to RTR, a RoCE GID with no route gives ETIMEDOUT. */
+int weir_model_ah_init(const struct weir_model_device *device, uint32_t pd,
+                       const struct ibv_ah_attr *attr, struct weir_model_ah *ah,
+                       struct weir_error *error);
+
 /* Queue pairs. */
 
 struct weir_model_qp_config {
-    enum ibv_qp_type type; /* IBV_QPT_RC. */
+    enum ibv_qp_type type; /* IBV_QPT_RC, UC or UD. */
     uint32_t pd;
     struct weir_model_cq *send_cq, *recv_cq;
     struct weir_model_srq *srq; /* Or NULL. */
@@ -114,13 +138,13 @@ int weir_model_qp_create(struct weir_model_device *device,
 /* Like a move to RESET, it discards the QP's work and its unpolled completions. */
 void weir_model_qp_destroy(struct weir_model_qp *qp);
 /* `mask` needs every bit that the transition requires and none that it does not allow. The port
- * is WEIR_MODEL_PORT, the P_Key index 0, and the peer is ah_attr.dlid. */
+ * is WEIR_MODEL_PORT, the P_Key index 0, and the peer is ah_attr.dlid or, on RoCE, its GID. */
 int weir_model_qp_modify(struct weir_model_qp *qp, const struct ibv_qp_attr *attr, int mask,
                          struct weir_error *error);
 void weir_model_qp_query(const struct weir_model_qp *qp, struct ibv_qp_attr *attr);
 uint32_t weir_model_qp_number(const struct weir_model_qp *qp);
 enum ibv_qp_state weir_model_qp_state(const struct weir_model_qp *qp);
-/* Why the QP is in ERR, which explains its failed completions; NULL in any other state. */
+/* Why the QP is in ERR or SQE, which explains its failed completions; NULL in any other state. */
 const char *weir_model_qp_why(const struct weir_model_qp *qp);
 /* A fault in the device: raises QP_FATAL, moves to ERR and flushes. Nothing in RESET or ERR. */
 void weir_model_qp_fail(struct weir_model_qp *qp, const char *why);

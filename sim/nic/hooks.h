@@ -50,7 +50,7 @@ struct weir_model_note {
     const struct weir_model_packet *packet; /* The packet concerned, or NULL. */
 };
 
-/* IBV_EVENT_QP_FATAL, QP_REQ_ERR, QP_ACCESS_ERR, SQ_DRAINED, QP_LAST_WQE_REACHED, CQ_ERR,
+/* IBV_EVENT_QP_FATAL, QP_REQ_ERR, QP_ACCESS_ERR, COMM_EST, SQ_DRAINED, QP_LAST_WQE_REACHED, CQ_ERR,
  * SRQ_LIMIT_REACHED, PORT_ACTIVE or PORT_ERR. The device keeps no queue of them. */
 struct weir_model_event {
     enum ibv_event_type type;
@@ -72,6 +72,10 @@ struct weir_model_hooks {
     void (*completed)(void *host, void *cq_cookie, const struct ibv_wc *wc, const char *why);
     /* The notification that weir_model_cq_arm() asked for. */
     void (*notify)(void *host, void *cq_cookie);
+    /* For memory that other devices reach too: atomically stores `value` in 8 aligned bytes if they
+     * hold `expected`, and gives what they held. Without it, an atomic is a read and a write. */
+    uint64_t (*compare_swap)(void *host, void *region, uint64_t offset, uint64_t expected,
+                             uint64_t value);
 };
 
 #endif

@@ -1,7 +1,8 @@
 /* What travels between devices: the fields of InfiniBand's transport headers, unpacked.
  *
- * A wire needs only `dlid` to route a packet and weir_model_packet_bytes() to time it. It may
- * lose, repeat, delay and reorder packets. Apart from `payload` a packet is plain data. */
+ * A wire routes a packet by `dlid`, or by `dest_qp` among devices that share an address, and times
+ * it by weir_model_packet_bytes(). It may lose, repeat, delay and reorder packets, though only RC
+ * recovers from that. Apart from `payload` a packet is plain data. */
 #ifndef WEIR_NIC_PACKET_H
 #define WEIR_NIC_PACKET_H
 
@@ -9,9 +10,18 @@
 #include <stdint.h>
 
 #define WEIR_MODEL_MAX_MTU 4096
+#define WEIR_MODEL_GRH_BYTES 40
 #define WEIR_MODEL_PSN_MASK UINT32_C(0xffffff)
 
-/* As on the wire. The top three bits name the service: 0 is RC, and 1 (UC) and 3 (UD) are free. */
+/* An opcode's top three bits. UC has the SENDs and WRITEs below, and UD the two SEND_ONLYs. */
+enum weir_model_service {
+    WEIR_MODEL_RC = 0x00,
+    WEIR_MODEL_UC = 0x20,
+    WEIR_MODEL_UD = 0x60,
+    WEIR_MODEL_SERVICE_MASK = 0xe0,
+};
+
+/* Its other five, as on the wire. */
 enum weir_model_opcode {
     WEIR_MODEL_SEND_FIRST = 0x00,
     WEIR_MODEL_SEND_MIDDLE = 0x01,
@@ -46,14 +56,25 @@ enum weir_model_syndrome {
     WEIR_MODEL_NAK_OPERATION = 0x63,
 };
 
+/* The global route header. */
+struct weir_model_route {
+    uint8_t sgid[16], dgid[16];
+    uint32_t flow_label;
+    uint8_t traffic_class, hop_limit;
+};
+
 struct weir_model_packet {
-    uint16_t slid, dlid;
+    uint16_t slid, dlid; /* Both 0 on RoCE. */
+    uint8_t sl;
+    bool global; /* It has a `route`, as every RoCE packet does. */
     uint8_t opcode;
     uint8_t syndrome; /* Responses. */
     bool ack_request;
     bool solicited;
     uint32_t dest_qp;
-    uint32_t src_qp; /* For traces. RC does not send it, so the receiver ignores it. */
+    uint32_t
+        src_qp;    /* Only UD sends it. Otherwise it is for traces, and the receiver ignores it. */
+    uint32_t qkey; /* UD. */
     uint32_t psn;
     uint32_t immediate; /* In network byte order. */
     uint32_t rkey;      /* With `address`: a WRITE's first packet, a READ or an atomic. */
@@ -62,6 +83,7 @@ struct weir_model_packet {
     uint64_t swap_add; /* In an atomic's acknowledgement, the value found. */
     uint64_t compare;
     uint32_t length; /* Of the payload; at most WEIR_MODEL_MAX_MTU. */
+    struct weir_model_route route;
     uint8_t *payload;
 };
 
