@@ -39,7 +39,7 @@ static void print_next_step(const char *trace_path, FILE *out)
 {
     g_autofree char *quoted = g_shell_quote(trace_path);
     bool plain = g_regex_match_simple("^[\\w./+-]+$", trace_path, 0, 0);
-    fprintf(out, "Next: weir draw sequence %s -o sequence.svg\n", plain ? trace_path : quoted);
+    fprintf(out, "Next: weir view %s -o run.html\n", plain ? trace_path : quoted);
 }
 
 void weir_verdict_print(const struct weir_verdict *verdict, const char *trace_path, FILE *out)
