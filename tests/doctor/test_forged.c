@@ -242,6 +242,29 @@ STORY(handshake_not_answered)
     expect_now(job, "stalled no-progress", 1, "has been connecting since here");
 }
 
+STORY(handshake_with_no_timer)
+{
+    enter_state(job, 0, WEIR_CONNECTING);
+    settle(job, 0, WEIR_WAITING, 50 * WEIR_SECOND);
+    settle(job, 1, WEIR_WAITING, 50 * WEIR_SECOND);
+    expect_now(job, "running", 0, "has been connecting since here");
+    for (uint32_t rank = 0; rank < 2; rank++)
+        weir_record_empty_poll(weir_forge_at(job->forge, rank, 70 * WEIR_SECOND));
+    expect_now(job, "stalled not-connected", 0, "no timer is set");
+}
+
+/* A simulation ends only when nothing is left to happen. */
+static void test_simulation_ends_in_a_handshake(void)
+{
+    struct job job = {WEIR_FORGE(.ranks = 2, .simulated = true)};
+    enter_state(&job, 1, WEIR_CONNECTING);
+    settle(&job, 0, WEIR_WAITING, 2000);
+    settle(&job, 1, WEIR_WAITING, 2000);
+    weir_forge_finish(job.forge);
+    expect_now(&job, "deadlock not-connected", 1, "no timer is set");
+    weir_forge_free(job.forge);
+}
+
 STORY(program_that_could_still_send)
 {
     settle(job, 0, WEIR_WAITING, 2000);
@@ -394,6 +417,7 @@ int main(int argc, char **argv)
     ADD(a_message_in_flight_is_not_a_deadlock);
     ADD(receiver_does_not_poll);
     ADD(handshake_not_answered);
+    ADD(handshake_with_no_timer);
     ADD(program_that_could_still_send);
     ADD(program_that_went_off_on_its_own);
     ADD(operation_dropped);
@@ -408,5 +432,6 @@ int main(int argc, char **argv)
     ADD(memory_came_back_unnoticed);
     ADD(close_behind_a_stuck_lane);
     g_test_add_func("/forged/stale_request_proved_later", test_stale_request_proved_later);
+    g_test_add_func("/forged/simulation_ends_in_a_handshake", test_simulation_ends_in_a_handshake);
     return g_test_run();
 }

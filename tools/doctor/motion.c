@@ -170,6 +170,47 @@ static bool blame_dry_queue(const struct weir_facts *facts, const struct weir_mo
     return true;
 }
 
+static bool is_not_a_handshake(WEIR_UNUSED const struct weir_facts *facts,
+                               const struct weir_motion *motion, WEIR_UNUSED void *user)
+{
+    return motion->what != WEIR_MOTION_HANDSHAKE;
+}
+
+static uint64_t connect_timeout_ns(const struct weir_facts *facts)
+{
+    static const char key[] = "\nconnect_timeout=";
+    const char *line = strstr(facts->info->sections[WEIR_SECTION_SETTINGS], key);
+    g_autofree char *value =
+        line ? g_strndup(line + strlen(key), strcspn(line + strlen(key), "\n")) : NULL;
+    uint64_t ns = 0;
+    return value && weir_time_parse(value, &ns, NULL) == WEIR_OK ? ns : UINT64_MAX;
+}
+
+/* Setting a timer leaves no record, but its absence shows: a rank polls on past the time at which
+ * it should have given up, or a simulation runs out of things to do. */
+static bool blame_lost_timer(const struct weir_facts *facts, const struct weir_motion *motion,
+                             void *verdict)
+{
+    const struct weir_rank_facts *about = &facts->ranks[motion->rank];
+    if (motion->what != WEIR_MOTION_HANDSHAKE || !weir_rank_is_idle(about))
+        return false;
+    uint64_t silent_ns = about->file.polled.t - MIN(about->last.t, about->file.polled.t);
+    bool ran_out = facts->info->virtual_time && about->file.closed &&
+                   !visit_motions(facts, is_not_a_handshake, NULL);
+    if (!ran_out && silent_ns <= connect_timeout_ns(facts))
+        return false;
+    ((struct weir_verdict *)verdict)->kind = ran_out ? WEIR_VERDICT_DEADLOCK : WEIR_VERDICT_STALLED;
+    ((struct weir_verdict *)verdict)->cause = WEIR_CAUSE_NOT_CONNECTED;
+    weir_blame(verdict, motion->rank);
+    weir_blame(verdict, motion->peer);
+    weir_say(verdict,
+             "Rank %u's handshake with rank %u has stopped, and no timer is set to repeat it or to "
+             "give it up.",
+             motion->rank, motion->peer);
+    weir_cite_motion(verdict, facts, motion);
+    return true;
+}
+
 bool weir_find_dry_queue(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     return visit_motions(facts, blame_dry_queue, verdict);
@@ -177,5 +218,6 @@ bool weir_find_dry_queue(const struct weir_facts *facts, struct weir_verdict *ve
 
 bool weir_find_standstill(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
-    return weir_find_dry_queue(facts, verdict) || visit_motions(facts, blame_sleeper, verdict);
+    return weir_find_dry_queue(facts, verdict) || visit_motions(facts, blame_sleeper, verdict) ||
+           visit_motions(facts, blame_lost_timer, verdict);
 }
