@@ -3,6 +3,7 @@
 #ifndef WEIR_DOCTOR_CAUSES_H
 #define WEIR_DOCTOR_CAUSES_H
 
+#include "doctor/graph.h"
 #include "doctor/prose.h"
 
 /* leak.c: a ledger that does not sum. */
@@ -17,6 +18,11 @@ bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *ver
 bool weir_find_application_wait(const struct weir_facts *facts, struct weir_verdict *verdict);
 /* blocked.c: they would not, if a refused message could be stored. */
 bool weir_find_refusal(const struct weir_facts *facts, struct weir_verdict *verdict);
+
+/* waits.c: a put, get or receive that its rank is waiting for. */
+bool weir_is_awaited(const struct weir_facts *facts, const struct weir_record *park);
+/* arrows.c: fills in the graph's waits and activities. */
+void weir_list_waits(const struct weir_facts *facts, struct weir_wait_graph *graph);
 
 /* motion.c: what is under way, and so could still change things. */
 struct weir_motion {
@@ -39,7 +45,7 @@ struct weir_motion {
 struct weir_motion weir_find_motion(const struct weir_facts *facts);
 /* A message that cannot land, since no receive is posted for it. Sets the kind too. */
 bool weir_find_dry_queue(const struct weir_facts *facts, struct weir_verdict *verdict);
-/* That, or a rank with work waiting that does not poll. */
+/* That, a rank with work waiting that does not poll, or a handshake with no timer. */
 bool weir_find_standstill(const struct weir_facts *facts, struct weir_verdict *verdict);
 void weir_cite_motion(struct weir_verdict *verdict, const struct weir_facts *facts,
                       const struct weir_motion *motion);

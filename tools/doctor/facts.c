@@ -290,7 +290,8 @@ static void clear_failure(void *failure)
     g_free(((struct weir_failure *)failure)->text);
 }
 
-static struct weir_facts *gather(const struct weir_trace *trace, bool past_failures)
+static struct weir_facts *gather(const struct weir_trace *trace, bool past_failures,
+                                 uint64_t until_ns)
 {
     struct weir_facts *facts = g_new0(struct weir_facts, 1);
     facts->info = weir_trace_info(trace);
@@ -307,7 +308,8 @@ static struct weir_facts *gather(const struct weir_trace *trace, bool past_failu
 
     struct weir_cursor *cursor = weir_cursor_new(trace);
     for (const struct weir_moment *moment; (moment = weir_cursor_next(cursor));) {
-        if (moment->record.kind == WEIR_KIND_FAILURE && !past_failures)
+        if ((moment->record.kind == WEIR_KIND_FAILURE && !past_failures) ||
+            moment->record.t > until_ns)
             break;
         note_program(&facts->ranks[moment->record.rank], moment);
         note(facts, moment);
@@ -330,12 +332,17 @@ static struct weir_facts *gather(const struct weir_trace *trace, bool past_failu
 
 struct weir_facts *weir_facts_gather(const struct weir_trace *trace)
 {
-    return gather(trace, true);
+    return gather(trace, true, UINT64_MAX);
+}
+
+struct weir_facts *weir_facts_gather_until(const struct weir_trace *trace, uint64_t until_ns)
+{
+    return gather(trace, true, until_ns);
 }
 
 struct weir_facts *weir_facts_gather_before_failure(const struct weir_trace *trace)
 {
-    struct weir_facts *facts = gather(trace, false);
+    struct weir_facts *facts = gather(trace, false, UINT64_MAX);
     for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
         const struct weir_rank_facts *about = &facts->ranks[rank];
         if (about->file.present && (!about->records || about->records != about->last.seq)) {

@@ -63,6 +63,8 @@ struct weir_facts {
 };
 
 struct weir_facts *weir_facts_gather(const struct weir_trace *trace);
+/* From the records up to then. What the files say of their ranks still describes the end. */
+struct weir_facts *weir_facts_gather_until(const struct weir_trace *trace, uint64_t until_ns);
 /* The facts as they were just before the first failure, which sweeps many of them away. NULL if
  * some of the records up to there are gone. */
 struct weir_facts *weir_facts_gather_before_failure(const struct weir_trace *trace);

@@ -4,6 +4,15 @@ enum {
     MOST_EVIDENCE = 12
 };
 
+char *weir_printable(const char *text)
+{
+    char *valid = g_utf8_make_valid(text, -1);
+    for (char *at = valid; *at; at++)
+        if (g_ascii_iscntrl(*at))
+            *at = ' ';
+    return valid;
+}
+
 void weir_blame(struct weir_verdict *verdict, int64_t rank)
 {
     uint32_t blamed = (uint32_t)rank;
@@ -18,8 +27,10 @@ void weir_say(struct weir_verdict *verdict, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_string_append_vprintf(verdict->summary, format, arguments);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    g_autofree char *printable = weir_printable(text);
+    g_string_append(verdict->summary, printable);
 }
 
 void weir_cite(struct weir_verdict *verdict, uint32_t rank, struct weir_mark mark,
@@ -31,14 +42,11 @@ void weir_cite(struct weir_verdict *verdict, uint32_t rank, struct weir_mark mar
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    struct weir_evidence evidence = {rank, mark.seq, mark.t, g_utf8_make_valid(text, -1)};
-    for (char *at = evidence.says; *at; at++) /* Labels and failures' texts come from the trace. */
-        if (g_ascii_iscntrl(*at))
-            *at = ' ';
+    struct weir_evidence evidence = {rank, mark.seq, mark.t, weir_printable(text)};
     g_array_append_val(verdict->evidence, evidence);
 }
 
-WEIR_PRINTF(1) static struct weir_phrase phrase(const char *format, ...)
+struct weir_phrase weir_phrase(const char *format, ...)
 {
     struct weir_phrase made;
     va_list arguments;
@@ -48,7 +56,7 @@ WEIR_PRINTF(1) static struct weir_phrase phrase(const char *format, ...)
     return made;
 }
 
-static const char *unit_of(unsigned ledger)
+const char *weir_unit_of(unsigned ledger)
 {
     static const char *const units[WEIR_LEDGER_COUNT] = {
         [WEIR_LEDGER_SEND_SLOTS] = "send slot",
@@ -68,20 +76,30 @@ static const char *unit_of(unsigned ledger)
     return ledger < WEIR_LEDGER_COUNT && units[ledger] ? units[ledger] : "unit";
 }
 
+struct weir_phrase weir_count_of(int64_t count, const char *unit)
+{
+    return weir_phrase("%" PRId64 " %s%s", count, unit, weir_plural(count, "", "s"));
+}
+
+struct weir_phrase weir_one_of(const char *unit)
+{
+    return weir_phrase("%s %s", strchr("aeiou", *unit) ? "an" : "a", unit);
+}
+
 struct weir_phrase weir_amount(int64_t count, unsigned ledger)
 {
-    return phrase("%" PRId64 " %s%s", count, unit_of(ledger), weir_plural(count, "", "s"));
+    return weir_count_of(count, weir_unit_of(ledger));
 }
 
 static struct weir_phrase tag_phrase(const struct weir_park_record *park)
 {
     if (park->ignore_bits << 1 == UINT64_MAX << 1)
-        return phrase("any tag");
+        return weir_phrase("any tag");
     if (park->ignore_bits)
-        return phrase("match bits %#" PRIx64 ", ignoring %#" PRIx64, park->match_bits,
-                      park->ignore_bits);
-    return park->match_bits > UINT32_MAX ? phrase("match bits %#" PRIx64, park->match_bits)
-                                         : phrase("tag %" PRIu64, park->match_bits);
+        return weir_phrase("match bits %#" PRIx64 ", ignoring %#" PRIx64, park->match_bits,
+                           park->ignore_bits);
+    return park->match_bits > UINT32_MAX ? weir_phrase("match bits %#" PRIx64, park->match_bits)
+                                         : weir_phrase("tag %" PRIu64, park->match_bits);
 }
 
 struct weir_phrase weir_operation_phrase(const struct weir_record *park)
@@ -92,23 +110,21 @@ struct weir_phrase weir_operation_phrase(const struct weir_record *park)
                        : waiter == WEIR_WAITER_GET   ? "get"
                        : waiter == WEIR_WAITER_ENTRY ? "receive"
                                                      : "message";
-    return phrase("%s of %s %s %s (%s)", noun, weir_size_text(park->park.length).text,
-                  outgoing ? "to" : "from",
-                  park->peer < 0 ? "any rank" : phrase("rank %d", park->peer).text,
-                  tag_phrase(&park->park).text);
+    return weir_phrase("%s of %s %s %s (%s)", noun, weir_size_text(park->park.length).text,
+                       outgoing ? "to" : "from",
+                       park->peer < 0 ? "any rank" : weir_phrase("rank %d", park->peer).text,
+                       tag_phrase(&park->park).text);
 }
 
 struct weir_phrase weir_queue_phrase(const struct weir_record *park)
 {
     const struct weir_park_record *reason = &park->park;
-    const char *unit = unit_of(reason->ledger);
-    struct weir_phrase lack = reason->lacks == WEIR_LACKS_BALANCE
-                                  ? phrase("%s %s", strchr("aeiou", *unit) ? "an" : "a", unit)
-                                  : phrase("%s %s", reason->lacks == WEIR_LACKS_ANSWER ? "an" : "a",
-                                           weir_words_name(&weir_lack_words, reason->lacks));
-    return phrase("Rank %u has %u %s to rank %d waiting for %s on the %s lane", park->rank,
-                  reason->count, weir_plural(reason->count, "send", "sends"), park->peer, lack.text,
-                  weir_lane_name(reason->lane));
+    struct weir_phrase lack = weir_one_of(reason->lacks == WEIR_LACKS_BALANCE
+                                              ? weir_unit_of(reason->ledger)
+                                              : weir_words_name(&weir_lack_words, reason->lacks));
+    return weir_phrase("Rank %u has %u %s to rank %d waiting for %s on the %s lane", park->rank,
+                       reason->count, weir_plural(reason->count, "send", "sends"), park->peer,
+                       lack.text, weir_lane_name(reason->lane));
 }
 
 void weir_cite_whereabouts(struct weir_verdict *verdict, const struct weir_facts *facts,
@@ -127,9 +143,10 @@ void weir_cite_whereabouts(struct weir_verdict *verdict, const struct weir_facts
     int64_t missing =
         (int64_t)(int32_t)balance->issued - (int32_t)balance->value - in_flight - held - owed;
     struct weir_phrase ending =
-        missing > 0 ? phrase("%" PRId64 " %s missing.", missing, weir_plural(missing, "is", "are"))
-        : missing < 0 ? phrase("That is %" PRId64 " too many.", -missing)
-                      : phrase("None is missing.");
+        missing > 0
+            ? weir_phrase("%" PRId64 " %s missing.", missing, weir_plural(missing, "is", "are"))
+        : missing < 0 ? weir_phrase("That is %" PRId64 " too many.", -missing)
+                      : weir_phrase("None is missing.");
     weir_cite(verdict, sender->rank, balance->changed,
               "%s %s issued to rank %u: %" PRId64
               " at the sender, %d in flight, %d held and %d owed by rank %u. %s",

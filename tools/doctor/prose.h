@@ -9,6 +9,8 @@
 #include "doctor/facts.h"
 #include "doctor/verdict.h"
 
+/* Names and messages come from the trace, and may hold anything. To be freed. */
+char *weir_printable(const char *text);
 /* Each rank is listed once; name the culprit first. */
 void weir_blame(struct weir_verdict *verdict, int64_t rank);
 /* Adds to the summary. */
@@ -38,6 +40,12 @@ struct weir_phrase {
     char text[160];
 };
 
+WEIR_PRINTF(1) struct weir_phrase weir_phrase(const char *format, ...);
+/* "credit", "send slot": what a ledger counts. */
+const char *weir_unit_of(unsigned ledger);
+/* "3 sends", and "a send". */
+struct weir_phrase weir_count_of(int64_t count, const char *unit);
+struct weir_phrase weir_one_of(const char *unit);
 /* "1 credit", "3 send slots": so many of what a ledger counts. */
 struct weir_phrase weir_amount(int64_t count, unsigned ledger);
 /* "send of 1 MiB to rank 1 (tag 0)", for a parked put, get, entry or unexpected message. */

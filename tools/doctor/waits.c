@@ -22,12 +22,17 @@ static bool is_refusing(const struct weir_facts *facts, uint32_t rank, int32_t s
     return false;
 }
 
-/* An operation that its rank is waiting for, and that more buffering would not let through. */
-static bool is_edge(const struct weir_facts *facts, const struct weir_record *park)
+bool weir_is_awaited(const struct weir_facts *facts, const struct weir_record *park)
 {
     const struct weir_rank_facts *rank = &facts->ranks[park->rank];
     uint64_t awaited = weir_rank_activity(rank) == WEIR_WAITING ? rank->program.program.id : 0;
-    if (!is_operation(park) || (awaited && awaited != park->park.id))
+    return is_operation(park) && (!awaited || awaited == park->park.id);
+}
+
+/* Of those, one that more buffering would not let through. */
+static bool is_edge(const struct weir_facts *facts, const struct weir_record *park)
+{
+    if (!weir_is_awaited(facts, park))
         return false;
     return park->park.waiter == WEIR_WAITER_ENTRY
                ? !is_refusing(facts, park->rank, park->peer)
