@@ -56,8 +56,11 @@ void weir_model_send_fail(struct weir_model_qp *qp, enum ibv_wc_status status,
     else
         weir_error_prefix(why, " at %#" PRIx64 " with rkey %#x: ", send->address, send->rkey);
     weir_error_prefix(why, "%s of %u bytes", send->operation->name, send->length);
-    weir_model_qp_enter_error(
-        qp, (struct weir_model_failure){.why = why->message, .send_status = status});
+    if (weir_model_is_reliable(qp))
+        weir_model_qp_enter_error(
+            qp, (struct weir_model_failure){.why = why->message, .send_status = status});
+    else
+        weir_model_qp_enter_send_error(qp, status, why->message);
 }
 
 /* Everything before `psn`, which is within the oldest request or just past it, has been answered.
@@ -104,9 +107,9 @@ static void retry(struct weir_model_qp *qp, const char *cause)
     }
     struct weir_error why;
     weir_error_set(
-        &why, WEIR_ERR_TIMEOUT,
-        "QP %#x at LID %u %s, and retry_cnt %u is spent (timeout code %u, %s)",
-        qp->attr.dest_qp_num, qp->attr.ah_attr.dlid, cause, qp->attr.retry_cnt, qp->attr.timeout,
+        &why, WEIR_ERR_TIMEOUT, "QP %#x at %s %s, and retry_cnt %u is spent (timeout code %u, %s)",
+        qp->attr.dest_qp_num, weir_model_peer_text(qp).text, cause, qp->attr.retry_cnt,
+        qp->attr.timeout,
         qp->attr.timeout ? weir_time_text(weir_model_ack_timeout_ns(qp->attr.timeout)).text
                          : "off");
     weir_model_send_fail(qp, IBV_WC_RETRY_EXC_ERR, &why);
@@ -147,8 +150,8 @@ static void on_rnr(struct weir_model_qp *qp, const struct weir_model_packet *pac
     struct weir_error why;
     weir_error_set(
         &why, WEIR_ERR_RNR,
-        "QP %#x at LID %u has no receive posted, and rnr_retry %u is spent (its RNR timer is %s)",
-        qp->attr.dest_qp_num, qp->attr.ah_attr.dlid, qp->attr.rnr_retry,
+        "QP %#x at %s has no receive posted, and rnr_retry %u is spent (its RNR timer is %s)",
+        qp->attr.dest_qp_num, weir_model_peer_text(qp).text, qp->attr.rnr_retry,
         weir_time_text(wait_ns).text);
     weir_model_send_fail(qp, IBV_WC_RNR_RETRY_EXC_ERR, &why);
 }

@@ -6,13 +6,22 @@
 
 #include "nic/model.h"
 
+static bool numbers_fit(const struct weir_model_config *config)
+{
+    /* 0 and 1 are the management QPs, and 0xffffff means multicast. */
+    uint64_t end = (uint64_t)config->qp_numbers.first + config->qp_numbers.count;
+    return !config->qp_numbers.count || (config->qp_numbers.first >= 2 && end <= 0xffffff);
+}
+
 int weir_model_device_create(const struct weir_model_config *config,
                              struct weir_model_device **device, struct weir_error *error)
 {
     if (!config->hooks || !config->hooks->read || !config->hooks->write)
         return WEIR_MODEL_REFUSE(error, EINVAL, "a device needs the read and write hooks");
-    if (!config->lid)
+    if (!config->lid && !config->roce)
         return WEIR_MODEL_REFUSE(error, EINVAL, "LID 0 is reserved");
+    if (!numbers_fit(config))
+        return WEIR_MODEL_REFUSE(error, EINVAL, "QP numbers must lie within 2 to 0xfffffe");
     struct weir_model_device *made = calloc(1, sizeof *made);
     if (!made)
         return WEIR_MODEL_REFUSE(error, ENOMEM, "no memory for a device");
@@ -21,6 +30,9 @@ int weir_model_device_create(const struct weir_model_config *config,
         made->config.placement_ns = WEIR_US;
     /* Neighbours number differently, so that using one's own number for the peer's is caught. */
     made->qps.first_generation = made->regions.first_generation = (uint8_t)config->lid;
+    made->qps.first = config->qp_numbers.first;
+    made->qps.span = config->qp_numbers.count;
+    made->qps.skip = made->qps.span ? config->qp_numbers.skip % made->qps.span : 0;
     *device = made;
     return 0;
 }
@@ -76,11 +88,9 @@ bool weir_model_transmit(struct weir_model_device *device, uint64_t now_ns,
     device->now_ns = now_ns;
     struct weir_model_qp *qp;
     while ((qp = WEIR_LIST_POP(&device->ready, struct weir_model_qp, ready_link))) {
-        *packet = (struct weir_model_packet){.slid = device->config.lid,
-                                             .dlid = qp->attr.ah_attr.dlid,
-                                             .dest_qp = qp->attr.dest_qp_num,
-                                             .src_qp = qp->number,
-                                             .payload = payload};
+        *packet = (struct weir_model_packet){
+            .dest_qp = qp->attr.dest_qp_num, .src_qp = qp->number, .payload = payload};
+        weir_model_address_write(device, &qp->attr.ah_attr, packet);
         bool built = take_turn(qp, packet);
         weir_model_qp_update(qp);
         if (built && !device->port_down)
@@ -98,19 +108,20 @@ static const char *reason_to_drop(const struct weir_model_device *device,
 {
     if (device->port_down)
         return "the port is down";
-    if (packet->dlid != device->config.lid)
-        return "it is addressed to another LID";
+    const char *missed = weir_model_address_misses(device, packet);
+    if (missed)
+        return missed;
     if (!qp)
         return "no QP has that number";
     if (!weir_model_opcode_traits(packet->opcode))
         return "its opcode is unknown";
+    if ((packet->opcode & WEIR_MODEL_SERVICE_MASK) != weir_model_service_of(qp))
+        return "it comes from another type of QP";
     if (qp->attr.qp_state == IBV_QPS_ERR)
         return "the QP is in ERR";
     if (qp->attr.qp_state == IBV_QPS_RESET || qp->attr.qp_state == IBV_QPS_INIT)
         return "the QP has not reached RTR";
-    if (packet->slid != qp->attr.ah_attr.dlid)
-        return "the QP is connected to another LID";
-    return NULL;
+    return qp->config.type == IBV_QPT_UD ? NULL : weir_model_address_strange(qp, packet);
 }
 
 void weir_model_receive(struct weir_model_device *device, uint64_t now_ns,
@@ -125,6 +136,8 @@ void weir_model_receive(struct weir_model_device *device, uint64_t now_ns,
     }
     if (weir_model_opcode_traits(packet->opcode) & WEIR_MODEL_IS_RESPONSE)
         weir_model_response_receive(qp, packet);
+    else if (qp->config.type == IBV_QPT_UD)
+        weir_model_datagram_receive(qp, packet);
     else
         weir_model_request_receive(qp, packet);
     weir_model_qp_update(qp);

@@ -38,6 +38,11 @@ struct weir_model_config {
     const struct weir_model_hooks *hooks; /* Must outlive the device. */
     void *host;
     uint16_t lid; /* Its address, which peers put in ah_attr.dlid. Not 0, but ignored on RoCE. */
+    /* Treat every region as if it had IBV_ACCESS_RELAXED_ORDERING. */
+    bool relaxed;
+    /* How long the late bytes of a WRITE stay invisible; 0 means 1 us. They land sooner if the
+     * device makes a completion or serves a READ or an atomic, and always before their ACK. */
+    uint64_t placement_ns;
     /* On RoCE every address needs a GRH, and only the port's own GIDs have a route. */
     bool roce;
     union ibv_gid gids[WEIR_MODEL_MAX_GID]; /* By index; all zeroes is an empty entry. */
@@ -47,11 +52,6 @@ struct weir_model_config {
     struct {
         uint32_t first, count, skip;
     } qp_numbers;
-    /* Treat every region as if it had IBV_ACCESS_RELAXED_ORDERING. */
-    bool relaxed;
-    /* How long the late bytes of a WRITE stay invisible; 0 means 1 us. They land sooner if the
-     * device makes a completion or serves a READ or an atomic, and always before their ACK. */
-    uint64_t placement_ns;
 };
 
 int weir_model_device_create(const struct weir_model_config *config,
@@ -74,6 +74,9 @@ struct weir_model_region {
 int weir_model_region_register(struct weir_model_device *device,
                                const struct weir_model_region *region, uint32_t *key,
                                struct weir_error *error);
+/* Replaces the region, and keeps its key. */
+int weir_model_region_change(struct weir_model_device *device, uint32_t key,
+                             const struct weir_model_region *region, struct weir_error *error);
 /* Afterwards no hook sees its cookie, and work that still uses the key fails. */
 int weir_model_region_deregister(struct weir_model_device *device, uint32_t key,
                                  struct weir_error *error);
@@ -157,6 +160,9 @@ const char *weir_model_state_name(enum ibv_qp_state state);
 
 int weir_model_post_send(struct weir_model_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad,
                          struct weir_error *error);
+/* Would the whole list be taken? Changes nothing. */
+int weir_model_check_sends(const struct weir_model_qp *qp, const struct ibv_send_wr *wr,
+                           const struct ibv_send_wr **bad, struct weir_error *error);
 int weir_model_post_recv(struct weir_model_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad,
                          struct weir_error *error);
 int weir_model_post_srq_recv(struct weir_model_srq *srq, struct ibv_recv_wr *wr,

@@ -15,9 +15,7 @@ enum {
                    IBV_ACCESS_MW_BIND | IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE,
 };
 
-int weir_model_region_register(struct weir_model_device *device,
-                               const struct weir_model_region *region, uint32_t *key,
-                               struct weir_error *error)
+static int check_region(const struct weir_model_region *region, struct weir_error *error)
 {
     if (region->access & ~KNOWN_ACCESS)
         return WEIR_MODEL_REFUSE(error, EOPNOTSUPP, "access flags %#x are not modelled",
@@ -29,6 +27,16 @@ int weir_model_region_register(struct weir_model_device *device,
         return WEIR_MODEL_REFUSE(
             error, EINVAL, "a region of %" PRIu64 " bytes at %#" PRIx64 " is empty or wraps around",
             region->length, region->iova);
+    return 0;
+}
+
+int weir_model_region_register(struct weir_model_device *device,
+                               const struct weir_model_region *region, uint32_t *key,
+                               struct weir_error *error)
+{
+    int code = check_region(region, error);
+    if (code)
+        return code;
     struct weir_model_region *copy = malloc(sizeof *copy);
     uint32_t handle = copy ? weir_model_handle_add(&device->regions, copy, WEIR_MODEL_MAX_MR) : 0;
     if (!handle) {
@@ -37,6 +45,20 @@ int weir_model_region_register(struct weir_model_device *device,
     }
     *copy = *region;
     *key = handle;
+    return 0;
+}
+
+int weir_model_region_change(struct weir_model_device *device, uint32_t key,
+                             const struct weir_model_region *region, struct weir_error *error)
+{
+    struct weir_model_region *old = weir_model_handle_find(&device->regions, key);
+    if (!old)
+        return WEIR_MODEL_REFUSE(error, EINVAL, "key %#x names no region", key);
+    int code = check_region(region, error);
+    if (code)
+        return code;
+    weir_model_settle(device);
+    *old = *region;
     return 0;
 }
 

@@ -1,7 +1,8 @@
 /* The inside of the device, shared by its chapters.
  *
  * A work request is posted (post.c), cut into packets (requester.c), executed at the peer
- * (responder.c), answered (reply.c), retired or retried (completer.c) and polled (cq.c).
+ * (responder.c), answered (reply.c), retired or retried (completer.c) and polled (cq.c). UC
+ * is the same without answers, and UD is one packet with an address of its own (datagram.c).
  *
  * Every public call that touches a QP ends with weir_model_qp_update(), which keeps the invariant
  * that the wire relies on: a QP is in the device's `ready` list exactly while it can send. */
@@ -109,6 +110,12 @@ struct weir_model_send {
     struct ibv_sge sge[]; /* Or the inline bytes. */
 };
 
+/* Where a UD request goes. It follows the request's list, so that other QPs do not pay for it. */
+struct weir_model_destination {
+    struct ibv_ah_attr address;
+    uint32_t pd, qp_num, qkey;
+};
+
 /* The requester counts PSNs in 64 bits, so that they compare simply, and sends the low 24.
  * Always unacked_psn <= next_psn <= fresh_psn <= post_psn. */
 struct weir_model_requester {
@@ -145,6 +152,7 @@ struct weir_model_responder {
     uint32_t rkey, length;
     uint64_t address;
     bool has_receive;
+    bool established; /* COMM_EST has been raised. */
     /* What it owes the wire. Acknowledgements are cumulative, so only the newest is kept. */
     struct weir_model_fifo fetches;
     bool ack_due;
@@ -174,6 +182,25 @@ static inline uint32_t weir_model_mtu(const struct weir_model_qp *qp)
     return UINT32_C(128) << qp->attr.path_mtu;
 }
 
+static inline bool weir_model_is_reliable(const struct weir_model_qp *qp)
+{
+    return qp->config.type == IBV_QPT_RC;
+}
+
+static inline enum weir_model_service weir_model_service_of(const struct weir_model_qp *qp)
+{
+    if (weir_model_is_reliable(qp))
+        return WEIR_MODEL_RC;
+    return qp->config.type == IBV_QPT_UC ? WEIR_MODEL_UC : WEIR_MODEL_UD;
+}
+
+static inline struct weir_model_destination *
+weir_model_destination_of(const struct weir_model_qp *qp, const struct weir_model_send *send)
+{
+    return (struct weir_model_destination *)((const char *)send + qp->requester.sends.item_bytes) -
+           1;
+}
+
 /* An empty message still takes a packet. */
 static inline uint32_t weir_model_packets_for(const struct weir_model_qp *qp, uint32_t length)
 {
@@ -199,6 +226,22 @@ void weir_model_note_drop(struct weir_model_device *device, struct weir_model_qp
                           const struct weir_model_packet *packet, const char *why);
 void weir_model_raise(struct weir_model_device *device, enum ibv_event_type type, void *cookie,
                       const char *why);
+
+/* address.c */
+int weir_model_address_check(const struct weir_model_device *device,
+                             const struct ibv_ah_attr *address, struct weir_error *error);
+void weir_model_address_write(const struct weir_model_device *device,
+                              const struct ibv_ah_attr *address, struct weir_model_packet *packet);
+/* Each gives the reason why the packet is not for this port, or not from the QP's peer; or NULL. */
+const char *weir_model_address_misses(const struct weir_model_device *device,
+                                      const struct weir_model_packet *packet);
+const char *weir_model_address_strange(const struct weir_model_qp *qp,
+                                       const struct weir_model_packet *packet);
+/* "LID 2", or on RoCE "GID fe80::1". */
+struct weir_model_place {
+    char text[56];
+};
+struct weir_model_place weir_model_peer_text(const struct weir_model_qp *qp);
 
 /* timer.c: one timer a QP, for the RNR wait or else the acknowledgement timeout. */
 bool weir_model_timers_reserve(struct weir_model_device *device, uint32_t count);
@@ -245,6 +288,9 @@ struct weir_model_receive_queue weir_model_receive_queue_make(uint32_t pd, uint3
 struct weir_model_receive_queue *weir_model_receive_queue_of(struct weir_model_qp *qp);
 /* Moves the oldest posted receive to qp->receive, if there is one. */
 bool weir_model_receive_take(struct weir_model_qp *qp);
+/* Completes the receive taken, as the last packet of a message of `length` bytes arrives. */
+void weir_model_receive_deliver(struct weir_model_qp *qp, const struct weir_model_packet *packet,
+                                uint32_t length);
 /* Completes the receive taken, with the QP's `why`. */
 void weir_model_receive_fail(struct weir_model_qp *qp, enum ibv_wc_status status);
 void weir_model_srq_free(struct weir_model_srq *srq);
@@ -265,6 +311,9 @@ struct weir_model_failure {
     bool answers; /* The responder still sends what it owes, which ends with its NAK. */
 };
 void weir_model_qp_enter_error(struct weir_model_qp *qp, struct weir_model_failure failure);
+/* A UC or UD request's failure stops only the send queue. */
+void weir_model_qp_enter_send_error(struct weir_model_qp *qp, enum ibv_wc_status status,
+                                    const char *why);
 void weir_model_qp_move(struct weir_model_qp *qp, enum ibv_qp_state to, const char *why);
 void weir_model_qp_reset(struct weir_model_qp *qp);
 void weir_model_qp_flush(struct weir_model_qp *qp);
@@ -288,6 +337,11 @@ void weir_model_send_fail(struct weir_model_qp *qp, enum ibv_wc_status status,
 
 /* responder.c */
 void weir_model_request_receive(struct weir_model_qp *qp, const struct weir_model_packet *packet);
+
+/* datagram.c */
+void weir_model_datagram_address(const struct weir_model_qp *qp, const struct weir_model_send *send,
+                                 struct weir_model_packet *packet);
+void weir_model_datagram_receive(struct weir_model_qp *qp, const struct weir_model_packet *packet);
 
 /* reply.c */
 void weir_model_acknowledge(struct weir_model_qp *qp, uint8_t syndrome, uint32_t psn);

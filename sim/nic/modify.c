@@ -9,13 +9,15 @@
 #include "nic/model.h"
 
 enum {
-    TO_INIT = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
+    GUARD = IBV_QP_ACCESS_FLAGS | IBV_QP_QKEY,
+    TO_INIT = IBV_QP_PKEY_INDEX | IBV_QP_PORT | GUARD,
     TO_RTR = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
              IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
     PACING = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
-    LIVE = IBV_QP_ALT_PATH | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE,
-    RIGHTS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
-             IBV_ACCESS_REMOTE_ATOMIC,
+    LIVE = IBV_QP_ALT_PATH | GUARD | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE,
+    RC_ONLY = PACING | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+    UD_BITS = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY | IBV_QP_SQ_PSN | IBV_QP_CUR_STATE |
+              IBV_QP_EN_SQD_ASYNC_NOTIFY,
 };
 
 struct move {
@@ -23,17 +25,27 @@ struct move {
     int required, optional;
 };
 
-/* Besides these, any state may go to RESET and any but RESET to ERR, with no attributes. */
+/* Besides these, any state may go to RESET and any but RESET to ERR, with no attributes. Of each
+ * row, a QP takes only the bits that its type has. */
 static const struct move moves[] = {
     {IBV_QPS_RESET, IBV_QPS_INIT, TO_INIT, 0},
     {IBV_QPS_INIT, IBV_QPS_INIT, 0, TO_INIT},
-    {IBV_QPS_INIT, IBV_QPS_RTR, TO_RTR, IBV_QP_ALT_PATH | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX},
+    {IBV_QPS_INIT, IBV_QPS_RTR, TO_RTR, IBV_QP_ALT_PATH | GUARD | IBV_QP_PKEY_INDEX},
     {IBV_QPS_RTR, IBV_QPS_RTS, IBV_QP_SQ_PSN | PACING, IBV_QP_CUR_STATE | LIVE},
     {IBV_QPS_RTS, IBV_QPS_RTS, 0, IBV_QP_CUR_STATE | LIVE},
     {IBV_QPS_RTS, IBV_QPS_SQD, 0, IBV_QP_EN_SQD_ASYNC_NOTIFY},
     {IBV_QPS_SQD, IBV_QPS_SQD, 0, TO_INIT | PACING | LIVE | IBV_QP_AV | IBV_QP_MAX_DEST_RD_ATOMIC},
     {IBV_QPS_SQD, IBV_QPS_RTS, 0, IBV_QP_CUR_STATE | LIVE},
+    {IBV_QPS_SQE, IBV_QPS_RTS, 0, IBV_QP_CUR_STATE | GUARD},
 };
+
+static int bits_of(enum ibv_qp_type type, enum ibv_qp_state from)
+{
+    if (type == IBV_QPT_RC)
+        return ~IBV_QP_QKEY;
+    int bits = type == IBV_QPT_UC ? ~(IBV_QP_QKEY | RC_ONLY) : UD_BITS;
+    return from == IBV_QPS_SQD ? bits & ~IBV_QP_PORT : bits;
+}
 
 /* A field with a maximum is a number, and is checked against its range. */
 #define ANY(bit, field)                                         \
@@ -55,7 +67,7 @@ static const struct attribute {
 } attributes[] = {
     ANY(IBV_QP_CUR_STATE, cur_qp_state),
     ANY(IBV_QP_EN_SQD_ASYNC_NOTIFY, en_sqd_async_notify),
-    RANGE(IBV_QP_ACCESS_FLAGS, qp_access_flags, 0, RIGHTS),
+    ANY(IBV_QP_ACCESS_FLAGS, qp_access_flags), /* Hardware ignores bits that are for regions. */
     RANGE(IBV_QP_PKEY_INDEX, pkey_index, 0, 0),
     RANGE(IBV_QP_PORT, port_num, WEIR_MODEL_PORT, WEIR_MODEL_PORT),
     ANY(IBV_QP_QKEY, qkey),
@@ -127,13 +139,22 @@ static int check_values(const struct ibv_qp_attr *attr, int mask, struct weir_er
     return 0;
 }
 
-static int check(struct move move, const struct ibv_qp_attr *attr, int mask,
-                 struct weir_error *error)
+static int check_paths(const struct weir_model_device *device, const struct ibv_qp_attr *attr,
+                       int mask, struct weir_error *error)
+{
+    if (mask & IBV_QP_ALT_PATH && device->config.roce)
+        return WEIR_MODEL_REFUSE(error, EINVAL, "RoCE has no alternate paths");
+    return mask & IBV_QP_AV ? weir_model_address_check(device, &attr->ah_attr, error) : 0;
+}
+
+static int check(const struct weir_model_qp *qp, struct move move, const struct ibv_qp_attr *attr,
+                 int mask, struct weir_error *error)
 {
     if (!find_move(&move))
         return WEIR_MODEL_REFUSE(error, EINVAL, "there is no such transition");
-    int missing = move.required & ~mask;
-    int surplus = mask & ~(IBV_QP_STATE | move.required | move.optional);
+    int bits = bits_of(qp->config.type, move.from);
+    int missing = move.required & bits & ~mask;
+    int surplus = mask & ~(IBV_QP_STATE | ((move.required | move.optional) & bits));
     if (missing)
         return refuse_bits("lacks", missing, error);
     if (surplus)
@@ -141,7 +162,8 @@ static int check(struct move move, const struct ibv_qp_attr *attr, int mask,
     if (mask & IBV_QP_CUR_STATE && attr->cur_qp_state != move.from)
         return WEIR_MODEL_REFUSE(error, EINVAL, "cur_qp_state says %s",
                                  weir_model_state_name(attr->cur_qp_state));
-    return check_values(attr, mask, error);
+    int code = check_values(attr, mask, error);
+    return code ? code : check_paths(qp->device, attr, mask, error);
 }
 
 static void apply(struct weir_model_qp *qp, const struct ibv_qp_attr *attr, int mask)
@@ -149,6 +171,8 @@ static void apply(struct weir_model_qp *qp, const struct ibv_qp_attr *attr, int 
     for (const struct attribute *row = attributes; row < attributes + WEIR_LEN(attributes); row++)
         if (mask & row->bit)
             memcpy((char *)&qp->attr + row->offset, (const char *)attr + row->offset, row->size);
+    if (qp->config.type == IBV_QPT_UD)
+        qp->attr.path_mtu = IBV_MTU_4096; /* It has no path, so the port's applies. */
     if (mask & IBV_QP_RQ_PSN)
         qp->responder.expected_psn = attr->rq_psn & WEIR_MODEL_PSN_MASK;
     if (mask & IBV_QP_SQ_PSN) {
@@ -163,10 +187,11 @@ int weir_model_qp_modify(struct weir_model_qp *qp, const struct ibv_qp_attr *att
 {
     enum ibv_qp_state from = qp->attr.qp_state;
     enum ibv_qp_state to = mask & IBV_QP_STATE ? attr->qp_state : from;
-    if (check((struct move){from, to}, attr, mask, error)) {
+    int code = check(qp, (struct move){from, to}, attr, mask, error);
+    if (code) {
         weir_error_prefix(error, "QP %#x, %s to %s: ", qp->number, weir_model_state_name(from),
                           weir_model_state_name(to));
-        return EINVAL;
+        return code;
     }
     if (from != to) {
         qp->attr.sq_draining = to == IBV_QPS_SQD;

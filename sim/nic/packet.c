@@ -1,4 +1,4 @@
-/* The opcodes of the reliable connection, and the two timer codes. */
+/* The opcodes of the three services, and the two timer codes. */
 #include "nic/packet.h"
 
 #include "base/units.h"
@@ -19,6 +19,7 @@ enum {
 /* Sizes in bytes. Every packet has a local route header, a base transport header and two CRCs. */
 enum {
     COMMON = 8 + 12 + 4 + 2,
+    DETH = 8,
     RETH = 16,
     AETH = 4,
     IMM = 4,
@@ -27,23 +28,27 @@ enum {
 };
 
 #define ROW(opcode, traits, header_bytes) [WEIR_MODEL_##opcode] = {#opcode, traits, header_bytes}
+#define ROW_IN(service, opcode, traits, header_bytes) \
+    [WEIR_MODEL_##service | WEIR_MODEL_##opcode] = {#service "_" #opcode, traits, header_bytes}
+#define RC_AND_UC(opcode, traits, header_bytes) \
+    ROW(opcode, traits, header_bytes), ROW_IN(UC, opcode, traits, header_bytes)
 static const struct {
     const char *name;
     unsigned traits;
     uint32_t header_bytes;
 } opcodes[] = {
-    ROW(SEND_FIRST, SEND | FIRST, 0),
-    ROW(SEND_MIDDLE, SEND, 0),
-    ROW(SEND_LAST, SEND | LAST, 0),
-    ROW(SEND_LAST_IMM, SEND | LAST | IMMEDIATE, IMM),
-    ROW(SEND_ONLY, SEND | ONLY, 0),
-    ROW(SEND_ONLY_IMM, SEND | ONLY | IMMEDIATE, IMM),
-    ROW(WRITE_FIRST, WRITE | FIRST, RETH),
-    ROW(WRITE_MIDDLE, WRITE, 0),
-    ROW(WRITE_LAST, WRITE | LAST, 0),
-    ROW(WRITE_LAST_IMM, WRITE | LAST | IMMEDIATE, IMM),
-    ROW(WRITE_ONLY, WRITE | ONLY, RETH),
-    ROW(WRITE_ONLY_IMM, WRITE | ONLY | IMMEDIATE, RETH + IMM),
+    RC_AND_UC(SEND_FIRST, SEND | FIRST, 0),
+    RC_AND_UC(SEND_MIDDLE, SEND, 0),
+    RC_AND_UC(SEND_LAST, SEND | LAST, 0),
+    RC_AND_UC(SEND_LAST_IMM, SEND | LAST | IMMEDIATE, IMM),
+    RC_AND_UC(SEND_ONLY, SEND | ONLY, 0),
+    RC_AND_UC(SEND_ONLY_IMM, SEND | ONLY | IMMEDIATE, IMM),
+    RC_AND_UC(WRITE_FIRST, WRITE | FIRST, RETH),
+    RC_AND_UC(WRITE_MIDDLE, WRITE, 0),
+    RC_AND_UC(WRITE_LAST, WRITE | LAST, 0),
+    RC_AND_UC(WRITE_LAST_IMM, WRITE | LAST | IMMEDIATE, IMM),
+    RC_AND_UC(WRITE_ONLY, WRITE | ONLY, RETH),
+    RC_AND_UC(WRITE_ONLY_IMM, WRITE | ONLY | IMMEDIATE, RETH + IMM),
     ROW(READ_REQUEST, READ | ONLY, RETH),
     ROW(READ_RESPONSE_FIRST, RESPONSE | READ | FIRST, AETH),
     ROW(READ_RESPONSE_MIDDLE, RESPONSE | READ, 0),
@@ -53,6 +58,8 @@ static const struct {
     ROW(ATOMIC_ACKNOWLEDGE, RESPONSE | ATOMIC | ONLY, AETH + ATOMIC_ACK_ETH),
     ROW(COMPARE_SWAP, ATOMIC | ONLY, ATOMIC_ETH),
     ROW(FETCH_ADD, ATOMIC | ONLY, ATOMIC_ETH),
+    ROW_IN(UD, SEND_ONLY, SEND | ONLY, DETH),
+    ROW_IN(UD, SEND_ONLY_IMM, SEND | ONLY | IMMEDIATE, DETH + IMM),
 };
 
 unsigned weir_model_opcode_traits(uint8_t opcode)
@@ -62,13 +69,14 @@ unsigned weir_model_opcode_traits(uint8_t opcode)
 
 const char *weir_model_opcode_name(uint8_t opcode)
 {
-    return opcode < WEIR_LEN(opcodes) ? opcodes[opcode].name : "unknown";
+    return weir_model_opcode_traits(opcode) ? opcodes[opcode].name : "unknown";
 }
 
 uint32_t weir_model_packet_bytes(const struct weir_model_packet *packet)
 {
     uint32_t extra = packet->opcode < WEIR_LEN(opcodes) ? opcodes[packet->opcode].header_bytes : 0;
-    return COMMON + extra + (packet->length + 3) / 4 * 4;
+    return COMMON + (packet->global ? WEIR_MODEL_GRH_BYTES : 0) + extra +
+           (packet->length + 3) / 4 * 4;
 }
 
 /* The wait doubles every two codes. Code 0 is the longest, as if it were 32. */

@@ -60,7 +60,14 @@ static int check_inline(const struct weir_model_qp *qp, const struct ibv_send_wr
     return 0;
 }
 
-static int check(const struct weir_model_qp *qp, const struct ibv_send_wr *wr,
+/* Any other opcode fails on a UD QP, and what it has in place of an address is never followed. */
+static bool is_datagram(const struct weir_model_qp *qp, const struct ibv_send_wr *wr)
+{
+    return qp->config.type == IBV_QPT_UD && operations[wr->opcode].traits & WEIR_MODEL_IS_SEND;
+}
+
+/* `ahead` requests will take their slots first. */
+static int check(const struct weir_model_qp *qp, const struct ibv_send_wr *wr, uint32_t ahead,
                  struct weir_error *error)
 {
     const struct weir_model_requester *requester = &qp->requester;
@@ -72,15 +79,28 @@ static int check(const struct weir_model_qp *qp, const struct ibv_send_wr *wr,
     if ((uint32_t)wr->num_sge > qp->config.cap.max_send_sge)
         return WEIR_MODEL_REFUSE(error, EINVAL, "the request has %d SGEs, and max_send_sge is %u",
                                  wr->num_sge, qp->config.cap.max_send_sge);
-    if (requester->slots_held == qp->config.cap.max_send_wr)
-        return WEIR_MODEL_REFUSE(error, ENOMEM,
-                                 "all %u send slots of QP %#x are held: %u in progress, %u behind "
-                                 "an unpolled completion, %u done but unsignalled",
-                                 requester->slots_held, qp->number, requester->sends.count,
-                                 requester->slots_held - requester->sends.count -
-                                     requester->unreported,
-                                 requester->unreported);
+    if (is_datagram(qp, wr) && !wr->wr.ud.ah)
+        return WEIR_MODEL_REFUSE(error, EINVAL, "a UD request needs an address handle");
+    if (requester->slots_held + ahead == qp->config.cap.max_send_wr)
+        return WEIR_MODEL_REFUSE(
+            error, ENOMEM,
+            "all %u send slots of QP %#x are held: %u in progress, %u behind "
+            "an unpolled completion, %u done but unsignalled",
+            qp->config.cap.max_send_wr, qp->number, requester->sends.count + ahead,
+            requester->slots_held - requester->sends.count - requester->unreported,
+            requester->unreported);
     return wr->send_flags & IBV_SEND_INLINE ? check_inline(qp, wr, error) : 0;
+}
+
+int weir_model_check_sends(const struct weir_model_qp *qp, const struct ibv_send_wr *wr,
+                           const struct ibv_send_wr **bad, struct weir_error *error)
+{
+    int code = 0;
+    for (uint32_t ahead = 0; wr && !(code = check(qp, wr, ahead, error)); ahead++)
+        wr = wr->next;
+    if (code && bad)
+        *bad = wr;
+    return code;
 }
 
 static void copy_inline(struct weir_model_send *send, const struct ibv_send_wr *wr)
@@ -110,7 +130,7 @@ static void copy_target(struct weir_model_send *send, const struct ibv_send_wr *
 
 static int post(struct weir_model_qp *qp, const struct ibv_send_wr *wr, struct weir_error *error)
 {
-    int code = check(qp, wr, error);
+    int code = check(qp, wr, 0, error);
     if (code)
         return code;
     struct weir_model_requester *requester = &qp->requester;
@@ -124,6 +144,11 @@ static int post(struct weir_model_qp *qp, const struct ibv_send_wr *wr, struct w
                                      .flags = wr->send_flags |
                                               (qp->config.signal_all ? IBV_SEND_SIGNALED : 0)};
     copy_target(send, wr);
+    if (is_datagram(qp, wr)) {
+        const struct weir_model_ah *ah = (const struct weir_model_ah *)wr->wr.ud.ah;
+        *weir_model_destination_of(qp, send) = (struct weir_model_destination){
+            ah->attr, ah->pd, wr->wr.ud.remote_qpn & 0xffffff, wr->wr.ud.remote_qkey};
+    }
     if (wr->send_flags & IBV_SEND_INLINE)
         copy_inline(send, wr);
     else
@@ -142,7 +167,7 @@ int weir_model_post_send(struct weir_model_qp *qp, struct ibv_send_wr *wr, struc
         wr = wr->next;
     if (code && bad)
         *bad = wr;
-    if (qp->attr.qp_state == IBV_QPS_ERR)
+    if (qp->attr.qp_state == IBV_QPS_ERR || qp->attr.qp_state == IBV_QPS_SQE)
         weir_model_qp_flush(qp);
     weir_model_qp_update(qp);
     return code;

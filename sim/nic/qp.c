@@ -30,9 +30,9 @@ static int check_caps(const struct weir_model_qp_config *config, struct weir_err
 static int check_config(const struct weir_model_device *device,
                         const struct weir_model_qp_config *config, struct weir_error *error)
 {
-    if (config->type != IBV_QPT_RC)
-        return WEIR_MODEL_REFUSE(error, EOPNOTSUPP, "QP type %d is not modelled, only RC",
-                                 config->type);
+    if (config->type != IBV_QPT_RC && config->type != IBV_QPT_UC && config->type != IBV_QPT_UD)
+        return WEIR_MODEL_REFUSE(error, EOPNOTSUPP,
+                                 "QP type %d is not modelled, only RC, UC and UD", config->type);
     if (!config->send_cq || !config->recv_cq)
         return WEIR_MODEL_REFUSE(error, EINVAL, "a QP needs a send CQ and a receive CQ");
     if (config->send_cq->device != device || config->recv_cq->device != device ||
@@ -53,6 +53,8 @@ static struct weir_model_qp *allocate(struct weir_model_device *device,
     qp->device = device;
     qp->config = *config;
     qp->requester.sends.item_bytes = sizeof(struct weir_model_send) + list_bytes;
+    if (config->type == IBV_QPT_UD)
+        qp->requester.sends.item_bytes += (sizeof(struct weir_model_destination) + 7) / 8 * 8;
     qp->responder.fetches.item_bytes = sizeof(struct weir_model_fetch);
     if (config->srq)
         qp->config.cap.max_recv_wr = qp->config.cap.max_recv_sge = 0;
@@ -142,7 +144,7 @@ enum ibv_qp_state weir_model_qp_state(const struct weir_model_qp *qp)
 
 const char *weir_model_qp_why(const struct weir_model_qp *qp)
 {
-    if (qp->attr.qp_state != IBV_QPS_ERR)
+    if (qp->attr.qp_state != IBV_QPS_ERR && qp->attr.qp_state != IBV_QPS_SQE)
         return NULL;
     return qp->why ? qp->why : "there was no memory to keep the reason";
 }
@@ -171,14 +173,41 @@ static void flush_receives(struct weir_model_qp *qp)
     }
 }
 
+static void flush_sends(struct weir_model_qp *qp)
+{
+    while (qp->requester.sends.count)
+        weir_model_send_retire(qp, IBV_WC_WR_FLUSH_ERR);
+}
+
 void weir_model_qp_flush(struct weir_model_qp *qp)
 {
+    if (qp->attr.qp_state == IBV_QPS_SQE) {
+        flush_sends(qp);
+        /* The program may go back to RTS, and then carries on from the last PSN sent. */
+        qp->requester.post_psn = qp->requester.unacked_psn = qp->requester.next_psn;
+        return;
+    }
     if (qp->requester.sends.count && has_receives(qp) &&
         weir_model_choose(qp->device, WEIR_MODEL_CHOOSE_FLUSH, 2))
         flush_receives(qp);
-    while (qp->requester.sends.count)
-        weir_model_send_retire(qp, IBV_WC_WR_FLUSH_ERR);
+    flush_sends(qp);
     flush_receives(qp);
+}
+
+static void keep_reason(struct weir_model_qp *qp, const char *why)
+{
+    free(qp->why);
+    qp->why = strdup(why);
+}
+
+void weir_model_qp_enter_send_error(struct weir_model_qp *qp, enum ibv_wc_status status,
+                                    const char *why)
+{
+    qp->attr.sq_draining = 0;
+    keep_reason(qp, why);
+    weir_model_qp_move(qp, IBV_QPS_SQE, why);
+    weir_model_send_retire(qp, status);
+    weir_model_qp_flush(qp);
 }
 
 void weir_model_qp_enter_error(struct weir_model_qp *qp, struct weir_model_failure failure)
@@ -190,7 +219,7 @@ void weir_model_qp_enter_error(struct weir_model_qp *qp, struct weir_model_failu
         qp->responder.ack_due = false;
     }
     qp->attr.sq_draining = 0;
-    qp->why = strdup(failure.why);
+    keep_reason(qp, failure.why);
     weir_model_qp_move(qp, IBV_QPS_ERR, failure.requested ? NULL : failure.why);
     if (failure.raises)
         weir_model_raise(qp->device, failure.event, qp->config.cookie, failure.why);

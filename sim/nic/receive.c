@@ -87,6 +87,30 @@ bool weir_model_receive_take(struct weir_model_qp *qp)
     return true;
 }
 
+void weir_model_receive_deliver(struct weir_model_qp *qp, const struct weir_model_packet *packet,
+                                uint32_t length)
+{
+    unsigned traits = weir_model_opcode_traits(packet->opcode);
+    bool datagram = qp->config.type == IBV_QPT_UD;
+    struct weir_model_completion completion = {
+        .wc = {.wr_id = qp->receive->wr_id,
+               .opcode = traits & WEIR_MODEL_IS_SEND ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM,
+               .byte_len = length,
+               .src_qp = datagram ? packet->src_qp : qp->attr.dest_qp_num,
+               .wc_flags = datagram && packet->global ? IBV_WC_GRH : 0,
+               .slid = packet->slid,
+               .sl = packet->sl},
+        .qp = qp,
+        .solicited = packet->solicited,
+    };
+    if (traits & WEIR_MODEL_HAS_IMMEDIATE) {
+        completion.wc.wc_flags |= IBV_WC_WITH_IMM;
+        completion.wc.imm_data = packet->immediate;
+    }
+    qp->responder.has_receive = false;
+    weir_model_complete(qp->config.recv_cq, &completion, NULL);
+}
+
 void weir_model_receive_fail(struct weir_model_qp *qp, enum ibv_wc_status status)
 {
     struct weir_model_completion completion = {

@@ -25,7 +25,8 @@ void weir_model_reject(struct weir_model_qp *qp, uint8_t syndrome, uint32_t psn,
     } else {
         failure.receive_status = access ? IBV_WC_LOC_ACCESS_ERR : IBV_WC_LOC_PROT_ERR;
     }
-    weir_model_acknowledge(qp, syndrome, psn);
+    if (weir_model_is_reliable(qp))
+        weir_model_acknowledge(qp, syndrome, psn);
     if (qp->attr.qp_state != IBV_QPS_ERR)
         weir_model_qp_enter_error(qp, failure);
 }

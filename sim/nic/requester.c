@@ -21,6 +21,8 @@ bool weir_model_request_ready(const struct weir_model_qp *qp)
     const struct weir_model_send *send = weir_model_fifo_at(&requester->sends, requester->cursor);
     if (qp->attr.qp_state == IBV_QPS_SQD && send->psn >= requester->fresh_psn)
         return false;
+    if (!weir_model_is_reliable(qp))
+        return true;
     if (send->flags & IBV_SEND_FENCE && requester->fetches > 0)
         return false;
     if (send->operation->traits & WEIR_MODEL_FETCHES &&
@@ -29,11 +31,38 @@ bool weir_model_request_ready(const struct weir_model_qp *qp)
     return send->psn < requester->unacked_psn + WINDOW_PACKETS;
 }
 
+#define FAULT(why, status, ...) (weir_error_set(why, WEIR_ERR_INVALID, __VA_ARGS__), (status))
+
+static enum ibv_wc_status check_unreliable(const struct weir_model_qp *qp,
+                                           const struct weir_model_send *send,
+                                           struct weir_error *why)
+{
+    if (qp->config.type == IBV_QPT_UC)
+        return send->operation->traits & WEIR_MODEL_FETCHES
+                   ? FAULT(why, IBV_WC_LOC_QP_OP_ERR, "a UC QP has only SEND and WRITE")
+                   : IBV_WC_SUCCESS;
+    if (!(send->operation->traits & WEIR_MODEL_IS_SEND))
+        return FAULT(why, IBV_WC_LOC_QP_OP_ERR, "a UD QP has only SEND");
+    uint32_t pd = weir_model_destination_of(qp, send)->pd;
+    if (pd != qp->config.pd)
+        return FAULT(why, IBV_WC_LOC_QP_OP_ERR,
+                     "the address handle belongs to protection domain %u, and the QP to %u", pd,
+                     qp->config.pd);
+    if (send->packets > 1)
+        return FAULT(why, IBV_WC_LOC_LEN_ERR, "a UD message is one packet, of at most %u bytes",
+                     weir_model_mtu(qp));
+    return IBV_WC_SUCCESS;
+}
+
 /* Checked before the first packet, so that the peer sees nothing of a request that cannot finish.
  * Where a READ or an atomic will put its answer is checked only when the answer comes. */
 static enum ibv_wc_status check(const struct weir_model_qp *qp, const struct weir_model_send *send,
                                 struct weir_error *why)
 {
+    enum ibv_wc_status status =
+        weir_model_is_reliable(qp) ? IBV_WC_SUCCESS : check_unreliable(qp, send, why);
+    if (status)
+        return status;
     bool atomic = send->operation->traits & WEIR_MODEL_IS_ATOMIC;
     if (atomic ? send->length != sizeof(uint64_t) : send->length > WEIR_MODEL_MAX_MESSAGE) {
         weir_error_set(why, WEIR_ERR_LENGTH, "%s",
@@ -117,6 +146,21 @@ static void finish_request(struct weir_model_qp *qp, const struct weir_model_sen
         weir_model_timer_set(qp, weir_model_ack_timeout_ns(qp->attr.timeout));
 }
 
+/* Nobody will answer, so a request has succeeded as soon as it has left. */
+static void finish_unreliable(struct weir_model_qp *qp, const struct weir_model_send *send,
+                              struct weir_model_packet *packet)
+{
+    struct weir_model_requester *requester = &qp->requester;
+    bool last = packet->ack_request;
+    packet->ack_request = false;
+    packet->opcode |= weir_model_service_of(qp);
+    if (qp->config.type == IBV_QPT_UD)
+        weir_model_datagram_address(qp, send, packet);
+    requester->unacked_psn = requester->fresh_psn = ++requester->next_psn;
+    if (last)
+        weir_model_send_retire(qp, IBV_WC_SUCCESS);
+}
+
 bool weir_model_request_build(struct weir_model_qp *qp, struct weir_model_packet *packet)
 {
     struct weir_model_requester *requester = &qp->requester;
@@ -129,6 +173,10 @@ bool weir_model_request_build(struct weir_model_qp *qp, struct weir_model_packet
         if (requester->cursor == 0)
             weir_model_send_fail(qp, status, &why);
         return false;
+    }
+    if (!weir_model_is_reliable(qp)) {
+        finish_unreliable(qp, send, packet);
+        return true;
     }
     if (requester->next_psn < requester->fresh_psn)
         weir_model_note_packet(qp, WEIR_MODEL_NOTE_RETRANSMIT, packet);

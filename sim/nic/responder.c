@@ -2,7 +2,10 @@
  *
  * It takes only the PSN that it expects. An earlier one has been done already, and a later one
  * means that something was lost. It buffers nothing, so a message that finds no receive is sent
- * away with an RNR NAK, and the expected PSN stays where it is. */
+ * away with an RNR NAK, and the expected PSN stays where it is.
+ *
+ * UC cannot ask for anything again. It gives up on a message that has a gap or that it cannot
+ * execute, tells nobody, and starts afresh at the next first packet. */
 #include <inttypes.h>
 
 #include "nic/model.h"
@@ -91,11 +94,27 @@ static struct weir_model_fetch *remember(struct weir_model_qp *qp)
     return weir_model_fifo_push(fetches);
 }
 
+/* Other devices may reach these bytes, so an addition goes round until none has come between. */
+static uint64_t run_shared_atomic(const struct weir_model_config *config, void *region,
+                                  uint64_t offset, const struct weir_model_packet *packet)
+{
+    bool adds = packet->opcode == WEIR_MODEL_FETCH_ADD;
+    for (uint64_t expected = packet->compare;;) {
+        uint64_t value = adds ? expected + packet->swap_add : packet->swap_add;
+        uint64_t found = config->hooks->compare_swap(config->host, region, offset, expected, value);
+        if (!adds || found == expected)
+            return found;
+        expected = found;
+    }
+}
+
 static uint64_t run_atomic(const struct weir_model_config *config,
                            const struct weir_model_region *region,
                            const struct weir_model_packet *packet)
 {
     uint64_t offset = packet->address - region->iova, found = 0;
+    if (config->hooks->compare_swap)
+        return run_shared_atomic(config, region->cookie, offset, packet);
     config->hooks->read(config->host, region->cookie, offset, &found, sizeof found);
     bool adds = packet->opcode == WEIR_MODEL_FETCH_ADD;
     uint64_t value = adds ? found + packet->swap_add : packet->swap_add;
@@ -132,39 +151,20 @@ static uint8_t on_fetch(struct weir_model_qp *qp, const struct weir_model_packet
     return ACCEPT;
 }
 
+static bool needs_receive(unsigned traits)
+{
+    return traits & (WEIR_MODEL_IS_SEND | WEIR_MODEL_HAS_IMMEDIATE);
+}
+
 static uint8_t execute(struct weir_model_qp *qp, const struct weir_model_packet *packet,
                        unsigned traits, struct weir_error *why)
 {
-    uint8_t verdict = check_packet(qp, packet, traits, why);
-    if (verdict != ACCEPT)
-        return verdict;
-    bool needs_receive = traits & (WEIR_MODEL_IS_SEND | WEIR_MODEL_HAS_IMMEDIATE);
-    if (needs_receive && !qp->responder.has_receive && !weir_model_receive_take(qp))
+    if (needs_receive(traits) && !qp->responder.has_receive && !weir_model_receive_take(qp))
         return WEIR_MODEL_NAK_RNR;
     if (traits & WEIR_MODEL_IS_SEND)
         return on_send(qp, packet, why);
     return traits & WEIR_MODEL_IS_WRITE ? on_write(qp, packet, traits, why)
                                         : on_fetch(qp, packet, traits, why);
-}
-
-static void deliver(struct weir_model_qp *qp, const struct weir_model_packet *packet,
-                    unsigned traits)
-{
-    struct weir_model_completion completion = {
-        .wc = {.wr_id = qp->receive->wr_id,
-               .opcode = traits & WEIR_MODEL_IS_SEND ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM,
-               .byte_len = qp->responder.offset,
-               .src_qp = qp->attr.dest_qp_num,
-               .slid = packet->slid},
-        .qp = qp,
-        .solicited = packet->solicited,
-    };
-    if (traits & WEIR_MODEL_HAS_IMMEDIATE) {
-        completion.wc.wc_flags = IBV_WC_WITH_IMM;
-        completion.wc.imm_data = packet->immediate;
-    }
-    qp->responder.has_receive = false;
-    weir_model_complete(qp->config.recv_cq, &completion, NULL);
 }
 
 static void accept_packet(struct weir_model_qp *qp, const struct weir_model_packet *packet,
@@ -183,16 +183,26 @@ static void accept_packet(struct weir_model_qp *qp, const struct weir_model_pack
         weir_model_acknowledge(qp, WEIR_MODEL_ACK, packet->psn);
     if (!(traits & WEIR_MODEL_IS_LAST))
         return;
-    if (responder->has_receive)
-        deliver(qp, packet, traits);
+    if (needs_receive(traits))
+        weir_model_receive_deliver(qp, packet, responder->offset);
     responder->kind = responder->offset = 0;
+}
+
+static const char *blame(const struct weir_model_qp *qp, const struct weir_model_packet *packet,
+                         struct weir_error *why)
+{
+    weir_error_prefix(why, "%s from %s: ", weir_model_opcode_name(packet->opcode),
+                      weir_model_peer_text(qp).text);
+    return why->message;
 }
 
 static void on_expected(struct weir_model_qp *qp, const struct weir_model_packet *packet)
 {
     unsigned traits = weir_model_opcode_traits(packet->opcode);
     struct weir_error why;
-    uint8_t verdict = execute(qp, packet, traits, &why);
+    uint8_t verdict = check_packet(qp, packet, traits, &why);
+    if (verdict == ACCEPT)
+        verdict = execute(qp, packet, traits, &why);
     if (verdict == ACCEPT) {
         accept_packet(qp, packet, traits);
     } else if (verdict == WEIR_MODEL_NAK_RNR) {
@@ -203,17 +213,63 @@ static void on_expected(struct weir_model_qp *qp, const struct weir_model_packet
                                          .wait_ns = weir_model_rnr_timer_ns(qp->attr.min_rnr_timer),
                                          .packet = packet});
     } else {
-        weir_error_prefix(&why, "%s from LID %u: ", weir_model_opcode_name(packet->opcode),
-                          packet->slid);
-        weir_model_reject(qp, verdict, packet->psn, why.message);
+        weir_model_reject(qp, verdict, packet->psn, blame(qp, packet, &why));
     }
+}
+
+/* A receive that the message had taken is kept for the next. */
+static void abandon_message(struct weir_model_qp *qp)
+{
+    if (qp->responder.kind)
+        weir_model_settle(qp->device);
+    qp->responder.kind = qp->responder.offset = 0;
+}
+
+static void drop_message(struct weir_model_qp *qp, const struct weir_model_packet *packet,
+                         const char *why)
+{
+    abandon_message(qp);
+    weir_model_note_drop(qp->device, qp, packet, why);
+}
+
+static void on_unreliable(struct weir_model_qp *qp, const struct weir_model_packet *packet)
+{
+    unsigned traits = weir_model_opcode_traits(packet->opcode);
+    struct weir_error why;
+    if (traits & WEIR_MODEL_IS_FIRST) {
+        abandon_message(qp);
+    } else if (!qp->responder.kind || packet->psn != qp->responder.expected_psn) {
+        drop_message(qp, packet, "an earlier packet of its message was lost");
+        return;
+    }
+    if (check_packet(qp, packet, traits, &why) != ACCEPT) {
+        drop_message(qp, packet, blame(qp, packet, &why));
+        return;
+    }
+    uint8_t verdict = execute(qp, packet, traits, &why);
+    if (verdict == ACCEPT)
+        accept_packet(qp, packet, traits);
+    else if (verdict == WEIR_MODEL_NAK_RNR)
+        drop_message(qp, packet, "no receive is posted, and UC does not try again");
+    else if (traits &
+             WEIR_MODEL_IS_SEND) /* The receive is at fault, which is this side's affair. */
+        weir_model_reject(qp, verdict, packet->psn, blame(qp, packet, &why));
+    else
+        drop_message(qp, packet, blame(qp, packet, &why));
 }
 
 void weir_model_request_receive(struct weir_model_qp *qp, const struct weir_model_packet *packet)
 {
     struct weir_model_responder *responder = &qp->responder;
     int32_t ahead = weir_model_psn_distance(responder->expected_psn, packet->psn);
-    if (ahead == 0) {
+    if (qp->attr.qp_state == IBV_QPS_RTR && !responder->established) {
+        responder->established = true;
+        weir_model_raise(qp->device, IBV_EVENT_COMM_EST, qp->config.cookie,
+                         "the first packet has arrived, and the QP is still in RTR");
+    }
+    if (!weir_model_is_reliable(qp)) {
+        on_unreliable(qp, packet);
+    } else if (ahead == 0) {
         on_expected(qp, packet);
     } else if (ahead < 0) {
         weir_model_duplicate_receive(qp, packet);

@@ -237,9 +237,9 @@ static void test_bad_queues(void)
     config.recv_cq = NULL;
     RIG_EXPECT_REFUSAL(rig, weir_model_qp_create(device, &config, &qp, error), EINVAL,
                        "needs a send CQ");
-    config.type = IBV_QPT_UD;
+    config.type = IBV_QPT_XRC_SEND;
     RIG_EXPECT_REFUSAL(rig, weir_model_qp_create(device, &config, &qp, error), EOPNOTSUPP,
-                       "only RC");
+                       "only RC, UC and UD");
 }
 
 static void test_queues_outlive_their_qps(void)

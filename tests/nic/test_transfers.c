@@ -207,7 +207,7 @@ static void test_packet_sizes(void)
     struct weir_model_packet write = {.opcode = WEIR_MODEL_WRITE_ONLY_IMM, .length = 8};
     g_assert_cmpuint(weir_model_packet_bytes(&send), ==, 26 + 8);
     g_assert_cmpuint(weir_model_packet_bytes(&write), ==, 26 + 16 + 4 + 8);
-    g_assert_cmpstr(weir_model_opcode_name(0x64), ==, "unknown");
+    g_assert_cmpstr(weir_model_opcode_name(0x66), ==, "unknown");
 }
 
 int main(int argc, char **argv)

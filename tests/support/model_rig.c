@@ -92,7 +92,7 @@ static struct ibv_qp_attr attr_towards(const struct rig_side *peer, uint16_t lid
 {
     return (struct ibv_qp_attr){.port_num = WEIR_MODEL_PORT,
                                 .qp_access_flags = RIG_RIGHTS,
-                                .ah_attr.dlid = lid,
+                                .ah_attr = {.dlid = lid, .port_num = WEIR_MODEL_PORT},
                                 .dest_qp_num = weir_model_qp_number(peer->qp),
                                 .path_mtu = IBV_MTU_256,
                                 .sq_psn = 0xfffffe,
