@@ -365,6 +365,37 @@ static void test_failed_end_answers_a_repeat_with_an_abort(void)
     script_close();
 }
 
+static void test_late_abort_spares_the_next_connection(void)
+{
+    script_open(2, "");
+    cast[1].refuse[WEIR_NIC_QP_PREPARE] = 1;
+    script_connect(0, 1);
+    EXPECT_STATE(0, 1, "failed");
+    struct weir_oob_input abort = cast[1].greeted[WEIR_GREETING_ABORT];
+    script_connect(0, 1);
+    story_skip();
+    script_deliver(0, &abort);
+    script_settle();
+    EXPECT_NO("0 fails *");
+    expect_connected_and_working();
+    script_close();
+}
+
+static void test_late_greeting_does_not_bring_back_a_peer_that_left(void)
+{
+    script_open(2, "");
+    script_connect(0, 1);
+    struct weir_oob_input ack = cast[1].greeted[WEIR_GREETING_ACK];
+    script_hang_up(0, 1);
+    script_settle();
+    script_kill(1);
+    script_news(0, 1, WEIR_OOB_LEFT);
+    script_deliver(0, &ack);
+    script_settle();
+    EXPECT_EQUAL(script_send_on(0, 1, HIGH, 8, 0), WEIR_ERR_PEER_GONE);
+    script_close();
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -396,5 +427,9 @@ int main(int argc, char **argv)
                     test_each_device_call_may_fail_at_each_end);
     g_test_add_func("/handshake/failed-end-answers-a-repeat-with-an-abort",
                     test_failed_end_answers_a_repeat_with_an_abort);
+    g_test_add_func("/handshake/late-abort-spares-the-next-connection",
+                    test_late_abort_spares_the_next_connection);
+    g_test_add_func("/handshake/late-greeting-does-not-bring-back-a-peer-that-left",
+                    test_late_greeting_does_not_bring_back_a_peer_that_left);
     return g_test_run();
 }
