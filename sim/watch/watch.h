@@ -21,6 +21,7 @@ struct weir_watch_device {
     bool simulated;           /* The calls at the end of this file will be made. */
     bool virtual_time;        /* All processes share a clock that starts at 0. */
     uint64_t (*now_ns)(void); /* NULL for the host's monotonic clock. */
+    uint32_t seat;            /* From 1, or 0. In virtual time, ranks follow the order of these. */
 };
 
 void weir_watch_open(const struct weir_watch_device *device);
@@ -86,6 +87,18 @@ struct weir_watch_subject {
 };
 
 void weir_watch_event_taken(enum ibv_event_type type, struct weir_watch_subject subject);
+
+/* A call on librdmacm, or an event that the program has taken from it. */
+struct weir_watch_cm {
+    const char *what; /* Such as "rdma_connect" or "RDMA_CM_EVENT_REJECTED". */
+    uint32_t id;
+    uint32_t qp_num, peer_qp_num; /* 0 if there is none. */
+    uint16_t port, peer_port;     /* In host byte order. */
+    int status;
+    const char *why; /* Or NULL. */
+};
+
+__attribute__((visibility("default"))) void weir_watch_cm(const struct weir_watch_cm *step);
 
 /* What only the simulated device can tell, whether or not the program ever asks. */
 void weir_watch_device_note(struct weir_watched_qp *qp, const struct weir_model_note *note);

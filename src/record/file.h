@@ -19,8 +19,9 @@
  * their start.
  *
  * While in flight, the latest record of each ledger, state machine, waiter and tally is also copied
- * to a slot of its own in the table, in no order and without its extra bytes. Those older than the
- * tail stand in for all that was overwritten. A table slot's commit word is 0 while it is written.
+ * to a slot of its own in the table, in no order and mostly without its extra bytes. Those older
+ * than the tail stand in for all that was overwritten. A table slot's commit word is 0 while it is
+ * written.
  *
  * A writer holds flock(LOCK_EX) on its file for as long as it lives. */
 #ifndef WEIR_RECORD_FILE_H
@@ -43,6 +44,10 @@ enum weir_file_flags {
     WEIR_FILE_VIRTUAL_TIME = 1 << 1, /* A simulation: times start at 0 and all ranks share them. */
     WEIR_FILE_TABLE_SHORT = 1 << 2,  /* The table could not grow, so some latest facts are lost. */
     WEIR_FILE_BLIND = 1 << 3,        /* The flaws and scenario sections were removed. */
+    /* One process of a verbs program. It calls itself rank 0 of 1 and names no peers: the reader
+     * works those out. Its about section has its host, pid, command and the launcher's word. */
+    WEIR_FILE_VERBS = 1 << 4,
+    WEIR_FILE_SIMULATED = 1 << 5, /* That process has the simulated device. */
 };
 
 enum weir_section {

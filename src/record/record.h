@@ -11,6 +11,7 @@
 
 #include <stdint.h>
 
+#include "record/verbs_records.h"
 #include "record/vocabulary.h"
 
 enum weir_kind {
@@ -43,6 +44,24 @@ enum weir_kind {
     WEIR_KIND_QP,
     WEIR_KIND_MISHAP,
     WEIR_KIND_FAULT,
+    /* These are in verbs_records.h. */
+    WEIR_KIND_PACKET,
+    WEIR_KIND_PROCESS,
+    WEIR_KIND_QUEUE,
+    WEIR_KIND_ATTRIBUTES,
+    WEIR_KIND_ADDRESS,
+    WEIR_KIND_POST_SEND,
+    WEIR_KIND_POST_RECEIVE,
+    WEIR_KIND_WC,
+    WEIR_KIND_WC_MADE,
+    WEIR_KIND_REFUSAL,
+    WEIR_KIND_ASYNC_EVENT,
+    WEIR_KIND_CM,
+    WEIR_KIND_NOTIFY,
+    WEIR_KIND_REGION,
+    WEIR_KIND_DECLARE,
+    WEIR_KIND_FLOW,
+    WEIR_KIND_DOUBT,
     WEIR_KIND_COUNT,
 };
 
@@ -140,13 +159,18 @@ struct weir_credit_record {
 struct weir_park_record {
     uint8_t waiter, lacks, ledger, lane;
     uint32_t count;
-    uint64_t id, length, match_bits, ignore_bits;
+    uint64_t id;
+    uint64_t length; /* In a verbs program, the account: the id under which `ledger` is kept. */
+    uint64_t match_bits, ignore_bits;
 };
 
 /* Why a lane sends no credit message. Written when the reason changes. */
 struct weir_withhold_record {
     uint8_t lane, why, ledger;
     uint32_t epoch, credits, credit_window, ring_slots, ring_window;
+    /* In a verbs program: the QP, the id under which `ledger` is kept, and whose grant this is. */
+    uint32_t id, account;
+    uint8_t currency; /* The ledger at the sender. */
 };
 
 /* What a lane's posts (outbound) or its arrivals and completions (inbound) add up to in this epoch,
@@ -165,12 +189,18 @@ struct weir_tally_record {
     struct weir_tally tally;
 };
 
-/* A ledger disagrees with the wire. `since` is the record at which they parted. */
+/* A ledger disagrees with the wire. `since` is the record at which they parted.
+ *
+ * For a declared ledger only the first is written, and a flight trace keeps record `since` too. A
+ * `doubt` has this body: a post has failed, and credits marked for it are `missing` unless a later
+ * doubt with the same `since` says 0. The reader gives one that was never lifted as an imbalance.
+ */
 struct weir_imbalance_record {
-    uint8_t ledger, lane, simulator;
+    uint8_t ledger, lane, simulator, check;
     uint32_t epoch;
     int64_t missing;
     uint64_t since;
+    uint32_t id; /* In a verbs program. */
 };
 
 struct weir_program_record {
@@ -200,7 +230,9 @@ struct weir_qp_record {
 struct weir_mishap_record {
     uint8_t what, lane, opcode;
     uint32_t qp_number, psn;
+    uint32_t id; /* In a verbs program. Extra, there: why a packet was discarded. */
     uint64_t wait_ns;
+    uint32_t count; /* In a verbs program: of this sort, since the QP last completed anything. */
 };
 
 /* An injected fault has fired. Extra: which. */
@@ -243,6 +275,21 @@ struct weir_record {
         struct weir_qp_record qp;
         struct weir_mishap_record mishap;
         struct weir_fault_record fault;
+        struct weir_packet_record packet;
+        struct weir_process_record process;
+        struct weir_queue_record queue;
+        struct weir_attributes_record attributes;
+        struct weir_address_record address;
+        struct weir_post_send_record post_send;
+        struct weir_post_receive_record post_receive;
+        struct weir_wc_record wc;
+        struct weir_refusal_record refusal;
+        struct weir_async_record async;
+        struct weir_cm_record cm;
+        struct weir_notify_record notify;
+        struct weir_region_record region;
+        struct weir_declare_record declare;
+        struct weir_flow_record flow;
     };
     /* The commit word, written last. */
     union {
@@ -263,6 +310,13 @@ _Static_assert(sizeof(struct weir_record) == 64, "a record is one cache line");
 static inline struct weir_record weir_record_of(enum weir_kind kind, int32_t peer)
 {
     return (struct weir_record){.peer = peer, .body = {0}, .commit = kind};
+}
+
+/* Whether it stands for a `credit` record too, and so takes two numbers in the sequence. */
+static inline bool weir_record_moves_balance(const struct weir_record *record)
+{
+    return record->kind == WEIR_KIND_POST_SEND || record->kind == WEIR_KIND_POST_RECEIVE ||
+           (record->kind == WEIR_KIND_WC && record->wc.id);
 }
 
 #endif

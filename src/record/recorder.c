@@ -20,33 +20,63 @@ static struct weir_record *slot_at(const struct weir_writer *writer, uint64_t nu
     return &writer->slots[(number - writer->base) & writer->mask];
 }
 
-static void append(struct weir_writer *writer, const struct weir_record *record, const char *extra)
+static void fill_more(struct weir_record *more, const char *extra, size_t length)
+{
+    *more = weir_record_of(WEIR_KIND_MORE, 0);
+    memcpy(more, extra, WEIR_MIN(length, (size_t)WEIR_MORE_BYTES));
+}
+
+static inline void append(struct weir_writer *writer, const struct weir_record *record,
+                          const char *extra)
 {
     uint64_t next = writer->header->written;
     if (next + WEIR_GROUP_SLOTS > writer->room_until)
         weir_writer_make_room(writer);
     *slot_at(writer, next++) = *record;
-    for (size_t length = record->extra, done = 0; done < length; done += WEIR_MORE_BYTES) {
-        struct weir_record *more = slot_at(writer, next++);
-        *more = weir_record_of(WEIR_KIND_MORE, 0);
-        memcpy(more, extra + done, WEIR_MIN(length - done, (size_t)WEIR_MORE_BYTES));
-    }
+    for (size_t length = record->extra, done = 0; done < length; done += WEIR_MORE_BYTES)
+        fill_more(slot_at(writer, next++), extra + done, length - done);
     /* Orders the records before the count that makes them part of the trace. */
     __atomic_store_n(&writer->header->written, next, __ATOMIC_RELEASE);
 }
 
-static void keep_latest(struct weir_writer *writer, const struct weir_record *record,
-                        struct weir_keep *keep)
+static inline void keep_latest(struct weir_writer *writer, const struct weir_record *record,
+                               const char *extra, struct weir_keep *keep)
 {
-    if (!keep->slot && !(keep->slot = weir_writer_table_slot(writer)))
+    if (!keep->slot && !(keep->slot = weir_writer_table_slots(writer, 1U + keep->extra_slots)))
         return;
-    struct weir_record bare = *record;
-    bare.extra = 0;
+    struct weir_record *slot = keep->slot;
+    size_t length = WEIR_MIN((size_t)record->extra, (size_t)keep->extra_slots * WEIR_MORE_BYTES);
     /* The slot reads as empty from before its first byte changes until after its last has. */
-    __atomic_store_n(&keep->slot->commit, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&slot->commit, 0, __ATOMIC_RELAXED);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    memcpy(keep->slot, &bare, offsetof(struct weir_record, commit));
-    __atomic_store_n(&keep->slot->commit, bare.commit, __ATOMIC_RELEASE);
+    memcpy(slot, record, offsetof(struct weir_record, commit));
+    for (size_t done = 0; done < length; done += WEIR_MORE_BYTES)
+        fill_more(slot + 1 + done / WEIR_MORE_BYTES, extra + done, length - done);
+    __atomic_store_n(&slot->commit, (record->commit & ~UINT64_C(0xff00)) | length << 8,
+                     __ATOMIC_RELEASE);
+}
+
+void weir_record_keep(struct weir_recorder *recorder, const struct weir_record *record,
+                      const void *extra, struct weir_keep *keep)
+{
+    if (weir_recorder_in_flight(recorder))
+        keep_latest(recorder->writer, record, extra, keep);
+}
+
+void weir_record_packet(struct weir_recorder *recorder, int32_t peer,
+                        const struct weir_packet_record *packet,
+                        const struct weir_packet_extra *extra)
+{
+    if (!recorder->writer || recorder->writer->in_flight || !recorder->seq)
+        return;
+    bool any =
+        extra->address || extra->swap_add || extra->compare || extra->rkey || extra->dma_length;
+    struct weir_record record = weir_record_of(WEIR_KIND_PACKET, peer);
+    record.t = recorder->now;
+    record.rank = recorder->rank;
+    record.packet = *packet;
+    record.commit |= (any ? sizeof *extra : 0) << 8 | recorder->seq << 16;
+    append(recorder->writer, &record, (const char *)extra);
 }
 
 void weir_record_write(struct weir_recorder *recorder, struct weir_record *record,
@@ -60,7 +90,7 @@ void weir_record_write(struct weir_recorder *recorder, struct weir_record *recor
     if (writer) {
         append(writer, record, extra);
         if (keep && writer->in_flight)
-            keep_latest(writer, record, keep);
+            keep_latest(writer, record, extra, keep);
     }
     if (recorder->tap)
         recorder->tap(recorder->tap_user, record, extra);

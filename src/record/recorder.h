@@ -25,6 +25,7 @@ struct weir_recorder {
 /* Where a flight trace keeps the latest record about one thing. Zero until first needed. */
 struct weir_keep {
     struct weir_record *slot;
+    uint8_t extra_slots; /* Set it first to keep extra bytes too, 56 in each. */
 };
 
 void weir_recorder_init(struct weir_recorder *recorder, const struct weir_settings *settings,
@@ -33,6 +34,14 @@ void weir_recorder_init(struct weir_recorder *recorder, const struct weir_settin
 /* `keep` may be NULL. Extra bytes beyond WEIR_EXTRA_BYTES are dropped. */
 void weir_record_write(struct weir_recorder *recorder, struct weir_record *record,
                        const void *extra, size_t extra_length, struct weir_keep *keep);
+
+/* Keeps a record that has been written, in a second place or only now that it proves to matter. */
+void weir_record_keep(struct weir_recorder *recorder, const struct weir_record *record,
+                      const void *extra, struct weir_keep *keep);
+/* Only a full trace has packets. They take no number, and are not tapped. */
+void weir_record_packet(struct weir_recorder *recorder, int32_t peer,
+                        const struct weir_packet_record *packet,
+                        const struct weir_packet_extra *extra);
 
 static inline void weir_record(struct weir_recorder *recorder, struct weir_record *record)
 {

@@ -24,6 +24,7 @@ enum weir_field_type {
     WEIR_FIELD_MACHINE, /* A machine; the next two types are its words. */
     WEIR_FIELD_STATE,
     WEIR_FIELD_TRIGGER,
+    WEIR_FIELD_GID, /* 16 bytes, shown as an IPv6 address. */
 };
 
 struct weir_field {
@@ -34,7 +35,7 @@ struct weir_field {
 };
 
 enum {
-    WEIR_MOST_FIELDS = 16
+    WEIR_MOST_FIELDS = 20
 };
 
 struct weir_kind_row {
@@ -47,6 +48,7 @@ struct weir_kind_row {
 
 extern const struct weir_kind_row weir_kinds[WEIR_KIND_COUNT];
 
+/* `machines` is NULL for a verbs program, which has only its QPs' machine. */
 void weir_schema_print(const struct weir_machine *const machines[WEIR_MACHINE_COUNT], FILE *out);
 
 #endif

@@ -2,8 +2,8 @@
 #include "record/schema.h"
 
 static const char *const roles[] = {"note", "input", "effect"};
-static const char *const types[] = {"uint", "int",     "bool",  "hex",    "word",
-                                    "text", "machine", "state", "trigger"};
+static const char *const types[] = {"uint", "int",     "bool",  "hex",     "word",
+                                    "text", "machine", "state", "trigger", "gid"};
 
 static const char *comma(size_t index)
 {
@@ -40,7 +40,7 @@ static void print_kind(size_t number, const struct weir_kind_row *kind, FILE *ou
 
 static void print_machine(const struct weir_machine *machine, FILE *out)
 {
-    fprintf(out, "{\"name\":\"%s\",\"states\":", machine->name);
+    fprintf(out, "{\"number\":%u,\"name\":\"%s\",\"states\":", machine->id, machine->name);
     print_names(machine->states, out);
     fputs(",\"triggers\":", out);
     print_names(machine->triggers, out);
@@ -61,9 +61,10 @@ void weir_schema_print(const struct weir_machine *const machines[WEIR_MACHINE_CO
         }
     }
     fputs("],\n\"machines\":[", out);
-    for (size_t i = 0; i < WEIR_MACHINE_COUNT; i++) {
-        fprintf(out, "%s\n", comma(i));
+    for (size_t i = 0; machines && i < WEIR_MACHINE_COUNT; i++) {
         print_machine(machines[i], out);
+        fputs(",\n", out);
     }
+    print_machine(&weir_verbs_qp_machine, out);
     fputs("]}\n", out);
 }

@@ -4,6 +4,7 @@
 
 WEIR_DEFINE_WORDS(weir_ledger_words, "ledger", WEIR_LEDGERS);
 WEIR_DEFINE_WORDS(weir_why_words, "why", WEIR_WHYS);
+WEIR_DEFINE_WORDS(weir_check_words, "check", WEIR_CHECKS);
 WEIR_DEFINE_WORDS(weir_path_words, "path", WEIR_PATHS);
 WEIR_DEFINE_WORDS(weir_message_words, "message", WEIR_MESSAGES);
 WEIR_DEFINE_WORDS(weir_greeting_words, "greeting", WEIR_GREETINGS);

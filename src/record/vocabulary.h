@@ -35,7 +35,8 @@ enum {
     X(WEIR_LEDGER_EVENT_SLOTS, "event-slots", "free slots in an event queue; the id is the queue") \
     X(WEIR_LEDGER_OVERFLOW_BYTES, "overflow-bytes", "free memory for unexpected messages") \
     X(WEIR_LEDGER_MATCH_WINDOW, "match-window", "puts and gets that may yet await the peer's acceptance") \
-    X(WEIR_LEDGER_PINNED_BYTES, "pinned-bytes", "memory registered with the device")
+    X(WEIR_LEDGER_PINNED_BYTES, "pinned-bytes", "memory registered with the device") \
+    X(WEIR_LEDGER_CQ_SLOTS, "cq-slots", "free entries in a verbs program's CQ")
 
 #define WEIR_WHYS(X) \
     X(WEIR_WHY_ISSUE, "issue", "brought into being") \
@@ -47,7 +48,17 @@ enum {
     X(WEIR_WHY_RETURN, "return", "came back in an incoming header") \
     X(WEIR_WHY_RELEASE, "release", "its user is done with it") \
     X(WEIR_WHY_COMPLETE, "complete", "a completion retired its post") \
-    X(WEIR_WHY_TAKE, "take", "taken into use")
+    X(WEIR_WHY_TAKE, "take", "taken into use") \
+    X(WEIR_WHY_POST, "post", "a receive was posted") \
+    X(WEIR_WHY_POLL, "poll", "the program took a completion") \
+    X(WEIR_WHY_UNEXPLAINED, "unexplained", "the program's own count changed, with no move to match")
+
+#define WEIR_CHECKS(X) \
+    X(WEIR_CHECK_NONE, "none", "Weir's own comparison with the wire") \
+    X(WEIR_CHECK_COUNT, "count", "the program's own count is not the sum of its moves") \
+    X(WEIR_CHECK_FAILED_POST, "failed-post", "they were taken for a post that failed, and not put back") \
+    X(WEIR_CHECK_NO_POST, "no-post", "they were granted, and no post followed") \
+    X(WEIR_CHECK_RANGE, "range", "the balance is below zero, or above what was issued")
 
 #define WEIR_PATHS(X) \
     X(WEIR_PATH_SEND, "send", "SEND into a posted receive") \
@@ -160,7 +171,8 @@ enum {
     X(WEIR_WAITER_GET, "get", "a matched get") \
     X(WEIR_WAITER_ENTRY, "entry", "a use-once entry: a receive") \
     X(WEIR_WAITER_UNEXPECTED, "unexpected", "a peer's put that was kept for an entry to come") \
-    X(WEIR_WAITER_ATOMIC, "atomic", "an atomic carried by messages, and the one-sided operations behind it")
+    X(WEIR_WAITER_ATOMIC, "atomic", "an atomic carried by messages, and the one-sided operations behind it") \
+    X(WEIR_WAITER_THREAD, "thread", "a verbs program's thread, asleep in a call; ids count threads")
 
 #define WEIR_LACKS(X) \
     X(WEIR_LACKS_BALANCE, "balance", "the named ledger is empty") \
@@ -169,7 +181,10 @@ enum {
     X(WEIR_LACKS_MESSAGE, "message", "no matching put has come") \
     X(WEIR_LACKS_ENTRY, "entry", "no matching entry has taken it") \
     X(WEIR_LACKS_ANSWER, "answer", "the peer's transport has yet to answer") \
-    X(WEIR_LACKS_RESUME, "resume", "the peer is refusing our messages")
+    X(WEIR_LACKS_RESUME, "resume", "the peer is refusing our messages") \
+    X(WEIR_LACKS_CQ_EVENT, "cq-event", "no armed CQ has had a completion") \
+    X(WEIR_LACKS_ASYNC_EVENT, "async-event", "the device has no news") \
+    X(WEIR_LACKS_CM_EVENT, "cm-event", "the connection manager has none")
 
 #define WEIR_EXCUSES(X) \
     X(WEIR_EXCUSE_NOTHING_OWED, "nothing-owed", "no credit or ring slot is owed") \
@@ -185,10 +200,14 @@ enum {
     X(WEIR_MISHAP_SEQUENCE, "sequence-nak", "the peer missed a packet") \
     X(WEIR_MISHAP_TIMEOUT, "timeout", "no acknowledgement came in time") \
     X(WEIR_MISHAP_RESEND, "resend", "packets were sent again") \
-    X(WEIR_MISHAP_DUPLICATE, "duplicate", "a packet came twice")
+    X(WEIR_MISHAP_DUPLICATE, "duplicate", "a packet came twice") \
+    X(WEIR_MISHAP_RNR_SENT, "rnr-sent", "a message found no receive here") \
+    X(WEIR_MISHAP_SEQUENCE_SENT, "sequence-nak-sent", "a packet came here before its turn") \
+    X(WEIR_MISHAP_DISCARD, "discard", "the device here discarded a packet")
 
 enum weir_ledger { WEIR_LEDGERS(WEIR_AS_ENUM) WEIR_LEDGER_COUNT };
 enum weir_why { WEIR_WHYS(WEIR_AS_ENUM) };
+enum weir_check { WEIR_CHECKS(WEIR_AS_ENUM) };
 enum weir_path { WEIR_PATHS(WEIR_AS_ENUM) };
 enum weir_message { WEIR_MESSAGES(WEIR_AS_ENUM) WEIR_MESSAGE_COUNT };
 enum weir_greeting_type { WEIR_GREETINGS(WEIR_AS_ENUM) WEIR_GREETING_COUNT };
@@ -208,7 +227,7 @@ extern const struct weir_words weir_ledger_words, weir_why_words, weir_path_word
     weir_message_words, weir_greeting_words, weir_oob_news_words, weir_nic_news_words,
     weir_nic_call_words, weir_call_words, weir_handler_words, weir_timer_words, weir_waiter_words,
     weir_lack_words, weir_excuse_words, weir_mishap_words, weir_lane_words, weir_event_words,
-    weir_activity_words;
+    weir_activity_words, weir_check_words;
 
 /* Three currencies circulate between the two ends of a lane. Each is spent from the sender's
  * balance, is held by the receiver while the message occupies its buffer, is then owed, and goes

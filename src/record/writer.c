@@ -60,7 +60,7 @@ static void print_section(const struct weir_writer_plan *plan, enum weir_section
         weir_schema_print(plan->machines, out);
         break;
     case WEIR_SECTION_SETTINGS:
-        for (size_t i = 0; i < weir_setting_count; i++) {
+        for (size_t i = 0; i < weir_setting_count && !plan->host; i++) {
             const struct weir_setting *row = &weir_setting_rows[i];
             if (row->offset == offsetof(struct weir_settings, trace_dir))
                 continue; /* A trace that is passed around should not give away its owner's paths.
@@ -129,7 +129,8 @@ static struct weir_file_header header_for(const struct weir_writer_plan *plan)
         .format_version = WEIR_FORMAT_VERSION,
         .protocol_revision = WEIR_PROTOCOL_REVISION,
         .header_bytes = sizeof header,
-        .flags = plan->virtual_time ? WEIR_FILE_VIRTUAL_TIME : 0,
+        .flags =
+            (plan->virtual_time ? WEIR_FILE_VIRTUAL_TIME : 0) | (plan->host ? WEIR_FILE_VERBS : 0),
         .ranks = plan->ranks,
         .first_rank = plan->first_rank,
         .rank_count = plan->rank_count,
@@ -209,21 +210,39 @@ static enum weir_status clear_the_way(const char *path, uint64_t job, struct wei
     return WEIR_OK;
 }
 
+static bool open_new(struct weir_writer *writer)
+{
+    writer->fd = open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return writer->fd >= 0;
+}
+
+static int name_file(struct weir_writer *writer, const struct weir_writer_plan *plan,
+                     unsigned arrival)
+{
+    if (plan->host)
+        return asprintf(&writer->path, "%s/%s-%u" WEIR_FILE_SUFFIX, plan->directory, plan->host,
+                        arrival);
+    if (plan->virtual_time)
+        return asprintf(&writer->path, "%s/sim" WEIR_FILE_SUFFIX, plan->directory);
+    return asprintf(&writer->path, "%s/rank-%u" WEIR_FILE_SUFFIX, plan->directory,
+                    plan->first_rank);
+}
+
 static enum weir_status create(struct weir_writer *writer, const struct weir_writer_plan *plan,
                                struct weir_error *error)
 {
-    int named = plan->virtual_time
-                    ? asprintf(&writer->path, "%s/sim" WEIR_FILE_SUFFIX, plan->directory)
-                    : asprintf(&writer->path, "%s/rank-%u" WEIR_FILE_SUFFIX, plan->directory,
-                               plan->first_rank);
-    if (named < 0) {
-        writer->path = NULL;
-        return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "out of memory");
-    }
     mkdir(plan->directory, 0777);
-    if (clear_the_way(writer->path, plan->job, error) != WEIR_OK)
-        return WEIR_ERR_INVALID;
-    writer->fd = open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    for (unsigned arrival = 0;; arrival++) {
+        free(writer->path);
+        if (name_file(writer, plan, arrival) < 0) {
+            writer->path = NULL;
+            return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "out of memory");
+        }
+        if (!plan->host && clear_the_way(writer->path, plan->job, error) != WEIR_OK)
+            return WEIR_ERR_INVALID;
+        if (open_new(writer) || errno != EEXIST || !plan->host)
+            break;
+    }
     if (writer->fd >= 0) {
         flock(writer->fd, LOCK_EX); /* Where locks do not work, the job merely never looks alive. */
         if (start_file(writer, plan))
@@ -257,14 +276,19 @@ enum weir_status weir_writer_open(const struct weir_writer_plan *plan, struct we
 
 void weir_writer_close(struct weir_writer *writer)
 {
+    if (writer && writer->header)
+        writer->header->flags |= WEIR_FILE_CLOSED;
+    weir_writer_let_go(writer);
+}
+
+void weir_writer_let_go(struct weir_writer *writer)
+{
     if (!writer)
         return;
     for (size_t i = 0; i < writer->table_block_count; i++)
         munmap(writer->table_blocks[i], TABLE_BLOCK_BYTES);
-    if (writer->header) {
-        writer->header->flags |= WEIR_FILE_CLOSED;
+    if (writer->header)
         munmap(writer->header, writer->mapped_bytes);
-    }
     if (writer->fd >= 0)
         close(writer->fd);
     free(writer->table_blocks);
@@ -314,14 +338,15 @@ static bool grow_table(struct weir_writer *writer)
     return true;
 }
 
-struct weir_record *weir_writer_table_slot(struct weir_writer *writer)
+struct weir_record *weir_writer_table_slots(struct weir_writer *writer, unsigned count)
 {
-    if (writer->table_next == writer->table_end &&
+    if (writer->table_end - writer->table_next < count &&
         (writer->header->flags & WEIR_FILE_TABLE_SHORT || !grow_table(writer))) {
         writer->header->flags |= WEIR_FILE_TABLE_SHORT;
         return NULL;
     }
-    return writer->table_next++;
+    writer->table_next += count;
+    return writer->table_next - count;
 }
 
 struct weir_polled *weir_writer_polled(struct weir_writer *writer, uint32_t rank)

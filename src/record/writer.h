@@ -16,6 +16,7 @@ struct weir_writer_plan {
     uint32_t ranks, first_rank, rank_count;
     bool virtual_time;
     const char *scenario, *about; /* Either may be NULL. */
+    const char *host; /* Only for a verbs program, whose file is the first free HOST-N.wtr. */
 };
 
 struct weir_writer {
@@ -39,11 +40,13 @@ struct weir_writer {
 enum weir_status weir_writer_open(const struct weir_writer_plan *plan, struct weir_writer **writer,
                                   struct weir_error *error);
 void weir_writer_close(struct weir_writer *writer);
+/* For a forked child: frees the writer, and leaves the file as it is. */
+void weir_writer_let_go(struct weir_writer *writer);
 
 /* Empties the stage into the log or, if that cannot grow, goes into flight. */
 void weir_writer_make_room(struct weir_writer *writer);
-/* A new slot in the table, or NULL if it cannot grow. */
-struct weir_record *weir_writer_table_slot(struct weir_writer *writer);
+/* New slots in the table, side by side, or NULL if it cannot grow. */
+struct weir_record *weir_writer_table_slots(struct weir_writer *writer, unsigned count);
 struct weir_polled *weir_writer_polled(struct weir_writer *writer, uint32_t rank);
 
 #endif

@@ -20,7 +20,7 @@ struct weir_cursor {
     size_t heap_count;
     uint64_t *sent; /* By channel: the place of the last message given. */
     uint64_t t;
-    bool all_kinds;
+    bool packets, all_kinds;
 };
 
 static bool is_before(const struct feed *a, const struct feed *b)
@@ -53,6 +53,8 @@ static struct feed *pop(struct weir_cursor *cursor)
 
 static bool is_wanted(const struct weir_cursor *cursor, unsigned kind)
 {
+    if (kind == WEIR_KIND_PACKET)
+        return cursor->packets;
     return kind < WEIR_KIND_COUNT ||
            (cursor->all_kinds && cursor->trace->dictionary->kinds[kind].name);
 }
@@ -115,10 +117,11 @@ const struct weir_moment *weir_cursor_next(struct weir_cursor *cursor)
     return &feed->stream.moment;
 }
 
-static struct weir_cursor *start(const struct weir_trace *trace, bool all_kinds)
+static struct weir_cursor *start(const struct weir_trace *trace, bool packets, bool all_kinds)
 {
     struct weir_cursor *cursor = g_new0(struct weir_cursor, 1);
     cursor->trace = trace;
+    cursor->packets = packets;
     cursor->all_kinds = all_kinds;
     cursor->feeds = g_new0(struct feed, trace->sources->len);
     cursor->heap = g_new0(struct feed *, trace->sources->len);
@@ -132,12 +135,17 @@ static struct weir_cursor *start(const struct weir_trace *trace, bool all_kinds)
 
 struct weir_cursor *weir_cursor_new(const struct weir_trace *trace)
 {
-    return start(trace, false);
+    return start(trace, false, false);
+}
+
+struct weir_cursor *weir_cursor_new_with_packets(const struct weir_trace *trace)
+{
+    return start(trace, true, false);
 }
 
 struct weir_cursor *weir_cursor_new_with_later_kinds(const struct weir_trace *trace)
 {
-    return start(trace, true);
+    return start(trace, true, true);
 }
 
 void weir_cursor_free(struct weir_cursor *cursor)

@@ -11,7 +11,7 @@ static const char *const type_names[] = {
     [WEIR_FIELD_BOOL] = "bool",       [WEIR_FIELD_HEX] = "hex",
     [WEIR_FIELD_WORD] = "word",       [WEIR_FIELD_TEXT] = "text",
     [WEIR_FIELD_MACHINE] = "machine", [WEIR_FIELD_STATE] = "state",
-    [WEIR_FIELD_TRIGGER] = "trigger",
+    [WEIR_FIELD_TRIGGER] = "trigger", [WEIR_FIELD_GID] = "gid",
 };
 
 struct parser {
@@ -75,7 +75,9 @@ static void parse_field(struct parser *parser, json_object *object,
     field->name = name_of(parser, member(object, "name"));
     field->offset = number_of(parser, member(object, "offset"), 0, room - 1);
     field->size = number_of(parser, member(object, "size"), 1, room - field->offset);
-    parser->sound &= field->type == WEIR_FIELD_TEXT || field->size <= sizeof(uint64_t);
+    parser->sound &= field->type == WEIR_FIELD_GID
+                         ? field->size == 16
+                         : field->type == WEIR_FIELD_TEXT || field->size <= sizeof(uint64_t);
     if (field->type == WEIR_FIELD_WORD)
         field->words = words_of(parser, member(object, "words"));
 }
@@ -94,6 +96,65 @@ static void parse_kind(struct parser *parser, json_object *object)
         parse_field(parser, json_object_array_get_idx(fields, i), &kind->fields[i]);
 }
 
+static uint8_t edge_part(struct parser *parser, json_object *edge, size_t index, size_t count)
+{
+    json_object *part = length_of(parser, edge, 3) ? json_object_array_get_idx(edge, index) : NULL;
+    return number_of(parser, part, 0, (int)count - 1);
+}
+
+static void parse_machine(struct parser *parser, json_object *object, uint8_t place)
+{
+    json_object *number = member(object, "number"), *edges = member(object, "edges");
+    struct weir_dictionary_machine *machine =
+        &parser->dictionary->machines[number ? number_of(parser, number, 0, UINT8_MAX) : place];
+    machine->name = name_of(parser, member(object, "name"));
+    machine->states = words_of(parser, member(object, "states"));
+    machine->triggers = words_of(parser, member(object, "triggers"));
+    machine->edge_count = edges ? length_of(parser, edges, UINT16_MAX) : 0;
+    machine->edges = own(parser, g_new0(struct weir_edge, machine->edge_count + 1));
+    for (size_t i = 0; i < machine->edge_count; i++) {
+        json_object *edge = json_object_array_get_idx(edges, i);
+        machine->edges[i] =
+            (struct weir_edge){edge_part(parser, edge, 0, machine->states.count),
+                               edge_part(parser, edge, 1, machine->triggers.count),
+                               edge_part(parser, edge, 2, machine->states.count), ""};
+    }
+}
+
+static void list_own_words(struct weir_dictionary *dictionary)
+{
+    for (size_t i = 0; i < WEIR_LEDGER_COUNT; i++)
+        dictionary->ledgers[i].name = weir_words_name(&weir_ledger_words, i);
+    for (size_t i = 0; i < WEIR_CURRENCIES; i++) {
+        const struct weir_currency_row *row = &weir_currencies[i];
+        weir_dictionary_link_currency(dictionary, row->balance, row->held, row->owed);
+    }
+    dictionary->waiters = weir_waiter_words;
+    dictionary->lacks = weir_lack_words;
+    dictionary->excuses = weir_excuse_words;
+}
+
+void weir_dictionary_link_currency(struct weir_dictionary *dictionary, uint8_t balance,
+                                   uint8_t held, uint8_t owed)
+{
+    const uint8_t numbers[] = {balance, held, owed};
+    for (size_t i = 0; i < WEIR_LEN(numbers); i++) {
+        struct weir_dictionary_ledger *ledger = &dictionary->ledgers[numbers[i]];
+        *ledger = (struct weir_dictionary_ledger){ledger->name, WEIR_LEDGER_IS_BALANCE + i, balance,
+                                                  held, owed};
+    }
+}
+
+const char *weir_dictionary_ledger_name(const struct weir_dictionary *dictionary, uint8_t ledger)
+{
+    return dictionary->ledgers[ledger].name ? dictionary->ledgers[ledger].name : "unknown";
+}
+
+const char *weir_dictionary_word(const struct weir_words *words, size_t number)
+{
+    return number < words->count && words->word[number].name ? words->word[number].name : "unknown";
+}
+
 struct weir_dictionary *weir_dictionary_parse(const char *json)
 {
     struct weir_dictionary *dictionary = g_new0(struct weir_dictionary, 1);
@@ -103,12 +164,9 @@ struct weir_dictionary *weir_dictionary_parse(const char *json)
     json_object *kinds = member(root, "kinds"), *machines = member(root, "machines");
     for (size_t i = 0, count = length_of(&parser, kinds, UINT8_MAX); i < count; i++)
         parse_kind(&parser, json_object_array_get_idx(kinds, i));
-    for (size_t i = 0, count = length_of(&parser, machines, UINT8_MAX); i < count; i++) {
-        json_object *machine = json_object_array_get_idx(machines, i);
-        dictionary->machines[i].name = name_of(&parser, member(machine, "name"));
-        dictionary->machines[i].states = words_of(&parser, member(machine, "states"));
-        dictionary->machines[i].triggers = words_of(&parser, member(machine, "triggers"));
-    }
+    for (size_t i = 0, count = length_of(&parser, machines, UINT8_MAX); i < count; i++)
+        parse_machine(&parser, json_object_array_get_idx(machines, i), (uint8_t)i);
+    list_own_words(dictionary);
     json_object_put(root);
     if (!parser.sound)
         g_clear_pointer(&dictionary, weir_dictionary_free);

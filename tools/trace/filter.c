@@ -64,6 +64,7 @@ static bool choose_kind(const char *name, const struct weir_dictionary *dictiona
 static bool parse_kinds(const char *text, const struct weir_trace *trace,
                         struct weir_filter *filter, struct weir_error *error)
 {
+    filter->skip_kind[WEIR_KIND_PACKET] = true;
     if (!text)
         return true;
     memset(filter->skip_kind, true, sizeof filter->skip_kind);

@@ -30,6 +30,8 @@ struct survey {
 static void check_sequence(struct survey *survey, const struct weir_stream *stream)
 {
     const struct weir_record *record = &stream->moment.record;
+    if (record->kind == WEIR_KIND_PACKET)
+        return;
     struct rank_survey *rank = &survey->ranks[record->rank - survey->source->header.first_rank];
     bool may_skip = survey->source->lapped && stream->place >= WEIR_RUN_TABLE && !rank->in_tail;
     bool restarts = record->seq == 1;
@@ -37,7 +39,7 @@ static void check_sequence(struct survey *survey, const struct weir_stream *stre
         survey->first_gap_rank = record->rank;
         survey->first_gap_seq = rank->seq;
     }
-    rank->seq = record->seq;
+    rank->seq = record->seq + weir_record_moves_balance(record);
     rank->in_tail = stream->place >= WEIR_RUN_TAIL;
 }
 

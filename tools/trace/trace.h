@@ -26,6 +26,7 @@ struct weir_trace_info {
     uint32_t ranks;
     uint32_t protocol_revision;
     bool virtual_time, blind;
+    bool verbs;   /* Of verbs programs under `weir exec`; see verbs.h. */
     uint64_t now; /* When a running job was read, on the trace's clock; otherwise 0. */
     const char *sections[WEIR_SECTIONS]; /* Of the first file; never NULL. */
     const struct weir_trace_rank *rank;  /* One for each rank of the job. */
@@ -53,10 +54,12 @@ const char *weir_trace_settings(const struct weir_trace *trace, uint32_t rank);
 /* Every rank's records, merged by cause: each rank's are in its own order, and a send comes before
  * its arrival. A flight trace's table records that are older than its tail come first. Only records
  * whose kind this program knows and whose rank and peer are within the job are given; any other
- * field of a damaged trace may hold anything. */
+ * field of a damaged trace may hold anything. Packets are left out. */
 struct weir_cursor;
 struct weir_cursor *weir_cursor_new(const struct weir_trace *trace);
-/* Also gives kinds that a later Weir has added, which only the trace's dictionary can decode. */
+struct weir_cursor *weir_cursor_new_with_packets(const struct weir_trace *trace);
+/* Gives packets, and also kinds that a later Weir has added, which only the trace's dictionary can
+ * decode. */
 struct weir_cursor *weir_cursor_new_with_later_kinds(const struct weir_trace *trace);
 /* NULL at the end. */
 const struct weir_moment *weir_cursor_next(struct weir_cursor *cursor);
@@ -65,5 +68,8 @@ void weir_cursor_free(struct weir_cursor *cursor);
 /* Makes `path` an empty folder for a new run. It replaces an old trace, but refuses anything else
  * that is there, and a trace whose job is still running. */
 enum weir_status weir_trace_folder_prepare(const char *path, struct weir_error *error);
+/* The same for a folder that several commands share, as under a launcher. It leaves the files whose
+ * header has this `job`, and those of other hosts. */
+enum weir_status weir_trace_folder_join(const char *path, uint64_t job, struct weir_error *error);
 
 #endif
