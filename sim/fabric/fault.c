@@ -9,7 +9,7 @@
 #define ON_THE_WIRE "only the simulator can reach the packets on the wire"
 #define IN_THE_DEVICE "only the simulator can reach inside the device"
 
-const struct weir_fault_row weir_fault_rows[WEIR_FAULT_KINDS] = {
+const struct weir_fault_row weir_fault_rows[WEIR_FAULT_KINDS + 1] = {
     [WEIR_FAULT_DROP] = {"drop", "a packet that the rank sends is lost", ON_THE_WIRE},
     [WEIR_FAULT_DELAY] = {"delay", "a packet that the rank sends is late, and others pass it",
                           ON_THE_WIRE, .time_key = "by", .time_ns = 20 * WEIR_US},
@@ -36,6 +36,8 @@ const struct weir_fault_row weir_fault_rows[WEIR_FAULT_KINDS] = {
                               IN_THE_DEVICE, .fatal = true},
     [WEIR_FAULT_STRAY_PORT] = {"stray-port", "the rank's first port is on a subnet of its own",
                                IN_THE_DEVICE},
+    [WEIR_FAULT_CALL] = {"ibv_VERB", "under weir exec, a call of that verb fails, with errno=NAME",
+                         IN_THE_DEVICE, .fatal = true},
 };
 
 struct weir_faults *weir_faults_new(void)
@@ -57,6 +59,9 @@ enum weir_status weir_faults_check(const struct weir_faults *faults, enum weir_n
     for (size_t i = 0; i < weir_faults_count(faults); i++) {
         const struct weir_fault *fault = &faults->fault[i];
         const char *sim_only = weir_fault_rows[fault->kind].sim_only;
+        if (fault->kind == WEIR_FAULT_CALL)
+            return WEIR_FAIL(error, WEIR_ERR_INVALID,
+                             "fault '%s' is for a verbs program under weir exec", fault->text);
         if (sim_only && nic != WEIR_NIC_SIM && nic != WEIR_NIC_AUTO)
             return WEIR_FAIL(error, WEIR_ERR_INVALID, "fault '%s' needs the simulated NIC: %s",
                              fault->text, sim_only);
@@ -94,27 +99,13 @@ uint64_t weir_faults_fired(const struct weir_faults *faults, size_t index)
     return __atomic_load_n(&faults->fault[index].fired, __ATOMIC_RELAXED);
 }
 
-static bool concerns(const struct weir_fault *fault, uint32_t rank)
-{
-    return fault->rank == WEIR_EVERY_RANK || fault->rank == rank;
-}
-
-uint64_t weir_fault_moment_ns(const struct weir_fault *fault, uint32_t rank)
-{
-    bool timed = weir_fault_rows[fault->kind].once && fault->rate == 0 && !fault->nth;
-    return timed && concerns(fault, rank) ? fault->at_ns : WEIR_NEVER;
-}
-
 static bool takes(struct weir_injector *injector, struct weir_fault *fault)
 {
     uint32_t rank = injector->recorder->rank;
-    uint64_t now = injector->recorder->now - injector->start_ns;
-    if (!concerns(fault, rank) || now < fault->at_ns || now >= fault->until_ns)
-        return false;
-    if (fault->nth)
-        return __atomic_add_fetch(&fault->seen, 1, __ATOMIC_RELAXED) == fault->nth;
-    if (fault->rate == 0)
-        return !weir_fault_rows[fault->kind].once;
+    enum weir_fault_ruling ruling =
+        weir_fault_rule(fault, rank, injector->recorder->now - injector->start_ns);
+    if (ruling != WEIR_FAULT_BY_CHANCE)
+        return ruling == WEIR_FAULT_FIRES;
     struct weir_choice choice = {WEIR_CHOOSE_FAULT, rank, 2, fault->rate};
     return injector->chooser->choose(injector->chooser, &choice) != 0;
 }

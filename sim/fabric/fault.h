@@ -30,6 +30,9 @@ enum weir_fault_kind {
     WEIR_FAULT_RTS_ERROR,
     WEIR_FAULT_STRAY_PORT,
     WEIR_FAULT_KINDS,
+    /* Not one of a scenario's kinds. It is spelled as the verb that it fails: `ibv_reg_mr nth=3`.
+     */
+    WEIR_FAULT_CALL = WEIR_FAULT_KINDS,
 };
 
 struct weir_fault_row {
@@ -42,7 +45,7 @@ struct weir_fault_row {
     const char *time_key; /* "by", "for" or NULL. */
     uint64_t time_ns;     /* Its default. */
 };
-extern const struct weir_fault_row weir_fault_rows[WEIR_FAULT_KINDS];
+extern const struct weir_fault_row weir_fault_rows[WEIR_FAULT_KINDS + 1];
 
 /* A list of faults, and how often each has fired. The counts are in shared memory, so the firings
  * in a child that is forked after the last weir_faults_add() are seen by its parent. */

@@ -1,5 +1,6 @@
 /* Reading a fault from text: its name, and then key=value words. Spaces, commas and colons all
  * separate words, so that the spelling in a scenario also works unquoted on a command line. */
+#include <errno.h>
 #include <string.h>
 
 #include "base/units.h"
@@ -14,17 +15,42 @@ enum key {
     AT,
     UNTIL,
     RANK,
-    TIME, /* Spelled as the fault's row says. */
+    OWN, /* A time, spelled as the fault's row says; or a call's errno. */
     KEYS
 };
+
+static enum weir_status parse_verb(struct weir_fault *fault, const char *word,
+                                   struct weir_error *error)
+{
+    int verb = weir_words_find(&weir_verb_words, word);
+    if (verb < 0)
+        return REFUSE("no fault can fail '%s'; did you mean '%s'?", word,
+                      weir_words_nearest(&weir_verb_words, word));
+    fault->kind = WEIR_FAULT_CALL;
+    fault->verb = verb;
+    fault->error = ENOMEM;
+    g_strlcpy(fault->text, weir_words_name(&weir_verb_words, verb), sizeof fault->text);
+    return WEIR_OK;
+}
+
+static enum weir_status parse_errno(const char *text, int *number, struct weir_error *error)
+{
+    for (*number = 1; *number <= EHWPOISON; ++*number)
+        if (strerrorname_np(*number) && g_ascii_strcasecmp(text, strerrorname_np(*number)) == 0)
+            return WEIR_OK;
+    return REFUSE("'%s' is not the name of an errno, such as ENOMEM or EINVAL", text);
+}
 
 static enum weir_status parse_name(struct weir_fault *fault, const char *word,
                                    struct weir_error *error)
 {
+    if (g_ascii_strncasecmp(word, "ibv_", strlen("ibv_")) == 0)
+        return parse_verb(fault, word, error);
     struct weir_nearest nearest = {word};
     for (size_t kind = 0; kind < WEIR_FAULT_KINDS; kind++) {
         if (g_ascii_strcasecmp(word, weir_fault_rows[kind].name) == 0) {
             fault->kind = kind;
+            fault->once = weir_fault_rows[kind].once;
             fault->time_ns = weir_fault_rows[kind].time_ns;
             g_strlcpy(fault->text, weir_fault_rows[kind].name, sizeof fault->text);
             return WEIR_OK;
@@ -52,11 +78,13 @@ static enum weir_status parse_value(struct weir_fault *fault, enum key key, cons
 {
     if (key == RATE)
         return parse_rate(text, &fault->rate, error);
+    if (key == OWN && fault->kind == WEIR_FAULT_CALL)
+        return parse_errno(text, &fault->error, error);
     uint64_t *const fields[KEYS] = {[NTH] = &fault->nth,
                                     [AT] = &fault->at_ns,
                                     [UNTIL] = &fault->until_ns,
                                     [RANK] = &fault->rank,
-                                    [TIME] = &fault->time_ns};
+                                    [OWN] = &fault->time_ns};
     bool count = key == NTH || key == RANK;
     enum weir_status status =
         (count ? weir_count_parse : weir_time_parse)(text, fields[key], error);
@@ -66,7 +94,7 @@ static enum weir_status parse_value(struct weir_fault *fault, enum key key, cons
         return REFUSE("nth counts from 1");
     if (key == RANK && fault->rank >= WEIR_MAX_RANKS)
         return REFUSE("no job has a rank %s", text);
-    if (key == TIME && fault->time_ns > 86400 * WEIR_SECOND)
+    if (key == OWN && fault->time_ns > 86400 * WEIR_SECOND)
         return REFUSE("'%s' is more than a day", text);
     return WEIR_OK;
 }
@@ -75,7 +103,8 @@ static enum weir_status find_key(const struct weir_fault *fault, const char *wor
                                  const char **name, struct weir_error *error)
 {
     const struct weir_fault_row *row = &weir_fault_rows[fault->kind];
-    const char *const names[KEYS] = {"rate", "nth", "at", "until", "rank", row->time_key};
+    const char *own = fault->kind == WEIR_FAULT_CALL ? "errno" : row->time_key;
+    const char *const names[KEYS] = {"rate", "nth", "at", "until", "rank", own};
     struct weir_nearest nearest = {word};
     for (*key = 0; *key < KEYS && names[*key]; ++*key) {
         *name = names[*key];

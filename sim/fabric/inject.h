@@ -4,28 +4,7 @@
 
 #include <glib.h>
 
-#include "fabric/fault.h"
-
-enum {
-    WEIR_MAX_FAULTS = 32
-};
-#define WEIR_EVERY_RANK UINT64_MAX
-
-struct weir_fault {
-    enum weir_fault_kind kind;
-    double rate;  /* Or 0. */
-    uint64_t nth; /* Or 0. */
-    uint64_t rank, at_ns, until_ns;
-    uint64_t time_ns;     /* `by=` or `for=`. */
-    uint64_t seen, fired; /* Atomic, since forked ranks share them. */
-    char text[160];
-};
-
-struct weir_faults {
-    size_t count;
-    unsigned kinds; /* A bit for each kind in the list. */
-    struct weir_fault fault[WEIR_MAX_FAULTS];
-};
+#include "fabric/fault_rule.h"
 
 /* One rank's view of the faults. The time is its recorder's, less `start_ns`. */
 struct weir_injector {
@@ -44,8 +23,6 @@ static inline bool weir_injector_has(const struct weir_injector *injector,
 /* Here is an opportunity for this kind. Gives the fault that takes it, recorded, or NULL. */
 const struct weir_fault *weir_injector_offer(struct weir_injector *injector,
                                              enum weir_fault_kind kind, int32_t peer);
-/* When the fault strikes this rank without any opportunity, or WEIR_NEVER. */
-uint64_t weir_fault_moment_ns(const struct weir_fault *fault, uint32_t rank);
 /* Counts and records a firing. */
 void weir_injector_fire(struct weir_injector *injector, struct weir_fault *fault, int32_t peer);
 

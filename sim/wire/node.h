@@ -15,18 +15,20 @@ struct weir_node;
 /* What can be known of the device without opening it. */
 struct weir_port_facts {
     bool roce;
+    bool virtual_time; /* Turns are taken, and weir_node_now_ns() starts at 0. */
     uint16_t lid;
-    uint64_t guid;      /* In network byte order. */
-    union ibv_gid gid;  /* Index 0. */
+    uint64_t guid;            /* In network byte order. */
+    union ibv_gid gid;        /* Index 0. */
+    union ibv_gid second_gid; /* Index 1: on RoCE ::ffff:127.0.0.1, and otherwise all zeroes. */
     const char *folder; /* The fabric's own: private to the user, and removed with the fabric. */
 };
 
 /* NULL in a process that `weir exec` did not start, which then has no device. */
-const struct weir_port_facts *weir_port_facts(void);
+WEIR_API const struct weir_port_facts *weir_port_facts(void);
 
 /* Takes a seat; once in a process, and once more in a forked child, which must leave its parent's
- * node alone. The node supplies the `choose` hook. The others are called with its lock held, from
- * the program's threads or the fallback thread. Gives 0 or an errno. */
+ * node alone. The node supplies the hooks that concern the wire. The others are called with its
+ * lock held, from the program's threads or the fallback thread. Gives 0 or an errno. */
 int weir_node_join(const struct weir_model_hooks *hooks, void *host, struct weir_node **node,
                    struct weir_error *error);
 /* Only between weir_node_enter() and weir_node_leave(), or in a hook. */
