@@ -37,6 +37,10 @@ struct weir_am {
     size_t length;           /* At most weir_lane_limit(). */
     weir_done_handler *done; /* Called exactly once if the message was accepted. May be NULL. */
     void *user;
+    /* Goes in front of `data`, so that a layer above need not copy the two together. It is lent on
+     * the same terms, and counts towards the limit. The handler sees one message. */
+    const void *prefix;
+    size_t prefix_length;
 };
 
 /* Gives WEIR_AGAIN when max_operations are outstanding. Here and elsewhere `operation`, which may

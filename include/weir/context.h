@@ -80,6 +80,9 @@ enum weir_activity {
     WEIR_POLLING,   /* It is making progress for a while, and will then go on. */
     WEIR_COMPUTING, /* It is not making progress, and will then go on. */
     WEIR_FINISHED,
+    /* It does nothing but make progress, inside a call of a library above Weir, such as MPI_Recv.
+     * Only that library knows what would end the call. */
+    WEIR_SPINNING,
 };
 /* `operation` is the id waited for, or 0 for any. 23 bytes of `label`, which may be NULL, are kept.
  */

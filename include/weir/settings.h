@@ -3,6 +3,7 @@
 #define WEIR_SETTINGS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include <weir/status.h>
 
@@ -21,6 +22,15 @@ WEIR_API enum weir_status weir_settings_read_environment(struct weir_settings *s
                                                          struct weir_error *error);
 WEIR_API enum weir_status weir_settings_set(struct weir_settings *settings, const char *key,
                                             const char *value, struct weir_error *error);
+/* Switches a known bug on, by a name that `weir info` lists. */
+WEIR_API enum weir_status weir_settings_add_flaw(struct weir_settings *settings, const char *name,
+                                                 struct weir_error *error);
+
+/* For a program that offers the settings in a way of its own. Each gives NULL past the last. */
+WEIR_API const char *weir_settings_key(size_t index);
+WEIR_API const char *weir_settings_help(size_t index);
+/* A value as it would be typed, or a phrase such as "half of credits, rounded up". */
+WEIR_API const char *weir_settings_default(size_t index);
 
 /* The library never prints. Its notes ("using mlx5_0 port 1") and warnings go into the trace, and
  * to this function if there is one. It must not call Weir. */

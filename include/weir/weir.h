@@ -4,6 +4,7 @@
 
 #include <weir/active.h>
 #include <weir/context.h>
+#include <weir/join.h>
 #include <weir/match.h>
 #include <weir/queue.h>
 #include <weir/rma.h>

@@ -135,32 +135,49 @@ static enum weir_status open_trace(struct real_world *real, const struct weir_jo
     return status;
 }
 
-static enum weir_status open_parts(struct real_world *real, const struct weir_job *job,
-                                   struct weir_error *error)
-{
-    uint64_t job_id = 0;
-    enum weir_status status = choose(real, job, error);
-    if (status == WEIR_OK)
-        status = weir_tcp_open(job, &real->host, &real->oob, &job_id, error);
-    if (status == WEIR_OK)
-        status = open_trace(real, job, job_id, error);
-    return status == WEIR_OK ? open_nic(real, error) : status;
-}
-
-enum weir_status weir_world_open(const struct weir_settings *settings, const struct weir_job *job,
-                                 struct weir_world *world, struct weir_error *error)
+enum weir_status weir_world_begin(const struct weir_settings *settings, const struct weir_job *job,
+                                  struct weir_world *world, struct weir_notice *address,
+                                  struct weir_error *error)
 {
     struct real_world *real = calloc(1, sizeof *real);
     if (!real)
         return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "out of memory");
     real->settings = *settings;
     real->clock = weir_real_clock(is_crowded(job));
-    enum weir_status status = open_parts(real, job, error);
+    enum weir_status status = choose(real, job, error);
+    if (status == WEIR_OK)
+        status = weir_tcp_listen(job, &real->host, &real->oob, address, error);
     if (status != WEIR_OK) {
         release(real);
         return status;
     }
-    *world = (struct weir_world){real->nic, real->oob, &real->clock, &real->trace.recorder,
-                                 release,   real};
+    *world =
+        (struct weir_world){NULL, real->oob, &real->clock, &real->trace.recorder, release, real};
     return WEIR_OK;
+}
+
+enum weir_status weir_world_finish(struct weir_world *world, const struct weir_job *job,
+                                   struct weir_error *error)
+{
+    struct real_world *real = world->owner;
+    uint64_t job_id = 0;
+    enum weir_status status = weir_tcp_meet(real->oob, &job_id, error);
+    if (status == WEIR_OK)
+        status = open_trace(real, job, job_id, error);
+    if (status == WEIR_OK)
+        status = open_nic(real, error);
+    world->nic = real->nic;
+    if (status != WEIR_OK) {
+        release(real);
+        *world = (struct weir_world){0};
+    }
+    return status;
+}
+
+enum weir_status weir_world_open(const struct weir_settings *settings, const struct weir_job *job,
+                                 struct weir_world *world, struct weir_error *error)
+{
+    enum weir_status status =
+        weir_world_begin(settings, job, world, &(struct weir_notice){0}, error);
+    return status == WEIR_OK ? weir_world_finish(world, job, error) : status;
 }

@@ -37,11 +37,12 @@ static enum weir_status check(struct weir_context *context, const struct weir_am
     if (am->tag >= WEIR_AM_TAGS || (unsigned)am->lane >= WEIR_LANES ||
         am->flags & ~(WEIR_AM_DELIVERED | WEIR_AM_NOW))
         return WEIR_REFUSE(context, "an active message has no such tag, lane or flag");
-    if (am->length > weir_lane_limit(context, am->lane))
-        return WEIR_REFUSE(context, "%zu bytes is above the %s lane's limit of %zu", am->length,
-                           weir_words_name(&weir_lane_words, am->lane),
-                           weir_lane_limit(context, am->lane));
-    if (am->length && !am->data)
+    size_t limit = weir_lane_limit(context, am->lane);
+    if (am->length > limit || am->prefix_length > limit - am->length)
+        return WEIR_REFUSE(context, "%zu bytes is above the %s lane's limit of %zu",
+                           am->prefix_length + am->length,
+                           weir_words_name(&weir_lane_words, am->lane), limit);
+    if ((am->length && !am->data) || (am->prefix_length && !am->prefix))
         return WEIR_REFUSE(context, "an active message has a length but no data");
     enum weir_status status = weir_endpoint_check(context, am->peer);
     return status == WEIR_OK ? weir_operation_check(context) : status;
@@ -53,7 +54,9 @@ static void describe(struct weir_send *send, const struct weir_am *am)
     send->tag = am->tag;
     send->until_delivered = am->flags & WEIR_AM_DELIVERED;
     send->data = (void *)am->data;
-    send->length = am->length;
+    send->length = am->prefix_length + am->length;
+    send->prefix = am->prefix;
+    send->prefix_length = am->prefix_length;
 }
 
 /* A program may ask again and again, so a plain "not now" is answered without a record. */
@@ -73,7 +76,7 @@ static enum weir_status start(struct weir_context *context, const struct weir_am
     if (status != WEIR_OK)
         return status;
     struct weir_call_record call = {WEIR_CALL_AM_SEND, am->lane, am->flags, am->tag,
-                                    .length = am->length};
+                                    .length = am->prefix_length + am->length};
     struct weir_operation *operation =
         weir_operation_start(context, am->peer, &call, NULL, am->done, am->user);
     struct weir_channel *channel = &endpoint->channels[am->lane];

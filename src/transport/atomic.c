@@ -105,8 +105,9 @@ static enum weir_status perform(struct weir_context *context, const struct weir_
     uint64_t offset = weir_take(&at, 8), device_key = weir_take(&at, 8);
     uint64_t operand = weir_take(&operands, 8);
     *old = weir_take(&operands, 8);
-    if (!memory || memory->region.remote.key != device_key || offset > memory->length ||
-        memory->length - offset < sizeof *old || (uintptr_t)(memory->base + offset) % sizeof *old)
+    if (!memory || memory->read_only || memory->region.remote.key != device_key ||
+        offset > memory->length || memory->length - offset < sizeof *old ||
+        (uintptr_t)(memory->base + offset) % sizeof *old)
         return WEIR_ERR_ACCESS;
     uint64_t *word = (uint64_t *)(memory->base + offset);
     if (path == WEIR_PATH_FETCH_ADD)

@@ -21,6 +21,8 @@ struct weir_send {
     bool urgent;          /* Go to the front of the queue. */
     void *data;
     size_t length;
+    const void *prefix; /* A message's first `prefix_length` bytes, of `length`; `data` follows. */
+    size_t prefix_length;
     union {
         uint8_t head[WEIR_LONGEST_HEAD];
         struct {

@@ -26,10 +26,28 @@ static void write_key(const struct weir_context *context, const struct weir_memo
     weir_put(&at, context->rank, 4);
 }
 
+static unsigned use_for(const struct weir_context *context, unsigned flags)
+{
+    unsigned use =
+        WEIR_REGION_REMOTE_READ | (flags & WEIR_MEMORY_CACHED ? WEIR_REGION_TRANSIENT : 0);
+    if (flags & WEIR_MEMORY_READ_ONLY)
+        return use;
+    return use | WEIR_REGION_LOCAL_WRITE | WEIR_REGION_REMOTE_WRITE |
+           (context->world.nic->caps.atomics ? WEIR_REGION_REMOTE_ATOMIC : 0);
+}
+
 enum weir_status weir_memory_register(struct weir_context *context, void *base, size_t length,
                                       struct weir_key *key)
 {
+    return weir_memory_register_as(context, base, length, 0, key);
+}
+
+enum weir_status weir_memory_register_as(struct weir_context *context, void *base, size_t length,
+                                         unsigned flags, struct weir_key *key)
+{
     weir_call_begin(context);
+    if (flags & ~(WEIR_MEMORY_READ_ONLY | WEIR_MEMORY_CACHED))
+        return weir_call_end(context, WEIR_REFUSE(context, "memory has no such flag"));
     if (!base || !length || !key)
         return weir_call_end(
             context,
@@ -39,17 +57,16 @@ enum weir_status weir_memory_register(struct weir_context *context, void *base, 
     /* Whether an atomic is aligned depends on this much of the address. */
     uint32_t misalignment = (uintptr_t)base % sizeof(uint64_t);
     weir_call_record(context, WEIR_NO_PEER,
-                     &(struct weir_call_record){WEIR_CALL_MEMORY_REGISTER, WEIR_NO_LANE,
+                     &(struct weir_call_record){WEIR_CALL_MEMORY_REGISTER, WEIR_NO_LANE, flags,
                                                 .index = misalignment, .length = length},
                      NULL);
 
-    unsigned use = WEIR_REGION_LOCAL_WRITE | WEIR_REGION_REMOTE_READ | WEIR_REGION_REMOTE_WRITE |
-                   (context->world.nic->caps.atomics ? WEIR_REGION_REMOTE_ATOMIC : 0);
     struct weir_region region;
-    enum weir_status status = weir_device_register(context, base, length, use, &region);
+    enum weir_status status =
+        weir_device_register(context, base, length, use_for(context, flags), &region);
     if (status == WEIR_OK) {
         struct weir_memory *memory = weir_pool_take(&context->memories);
-        *memory = (struct weir_memory){base, length, region};
+        *memory = (struct weir_memory){base, length, region, flags & WEIR_MEMORY_READ_ONLY};
         write_key(context, memory, key);
     }
     return weir_call_end(context, status);

@@ -10,6 +10,7 @@ struct weir_memory {
     uint8_t *base;
     size_t length;
     struct weir_region region;
+    bool read_only;
 };
 
 /* | address 8 | device key 8 | length 8 | handle 4 | rank 4 | */

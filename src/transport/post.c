@@ -84,7 +84,9 @@ static void fill_message(struct weir_channel *channel, const struct weir_send *s
     uint8_t *message = work->local.start;
     weir_header_encode(header, message);
     memcpy(message + WEIR_HEADER_BYTES, send->head, send->head_length);
-    weir_copy(message + WEIR_HEADER_BYTES + send->head_length, send->data, send->length);
+    uint8_t *payload = message + WEIR_HEADER_BYTES + send->head_length;
+    weir_copy(payload, send->prefix, send->prefix_length);
+    weir_copy(payload + send->prefix_length, send->data, send->length - send->prefix_length);
     if (work->path == WEIR_PATH_RING)
         weir_ring_address(channel->endpoint, message_length(send), work);
 }

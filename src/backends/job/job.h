@@ -21,6 +21,7 @@ struct weir_job {
     const struct weir_board *board; /* NULL for the folder. */
     void *board_state;
     uint32_t ranks_elsewhere; /* How many are on other hosts. */
+    uint64_t grace_ns;        /* How long the news of a peer's death is held back. */
     uint32_t fences, arrived; /* Fences entered; ranks known to have reached the latest. */
 };
 

@@ -75,6 +75,7 @@ void weir_call_end(struct weir_tcp *tcp, struct weir_tcp_call *call)
         close(call->fd);
     }
     call->fd = -1;
+    call->since = tcp->now;
     weir_call_move(tcp, call, call->stage == WEIR_STAGE_OPEN ? WEIR_STAGE_ENDED : WEIR_STAGE_OVER);
     if (call->peer != WEIR_NO_PEER && tcp->call_to[call->peer] == call)
         tcp->call_to[call->peer] = another_call(tcp, call, WEIR_STAGE_OPEN);

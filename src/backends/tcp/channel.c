@@ -142,7 +142,8 @@ static void settle(struct weir_tcp *tcp)
             weir_call_serve(tcp, call);
     }
     WEIR_LIST_EACH (call, &tcp->calls[WEIR_STAGE_ENDED], struct weir_tcp_call, link)
-        weir_call_settle(tcp, call);
+        if (call->heard_goodbye || tcp->now - call->since >= tcp->job.grace_ns)
+            weir_call_settle(tcp, call);
     free_all(&tcp->calls[WEIR_STAGE_OVER]);
 }
 

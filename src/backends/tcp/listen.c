@@ -47,11 +47,12 @@ static enum weir_status start(struct weir_tcp *tcp, const union weir_socket_addr
                          (int)strcspn(tcp->address.text, " "), tcp->address.text, strerror(errno));
     if (!(tcp->call_to = calloc(tcp->job.ranks, sizeof(void *))))
         return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "out of memory");
-    return weir_job_meet(&tcp->job, &tcp->address, &tcp->secret, error);
+    return WEIR_OK;
 }
 
-enum weir_status weir_tcp_open(const struct weir_job *job, const union weir_socket_address *host,
-                               struct weir_oob **oob, uint64_t *job_id, struct weir_error *error)
+enum weir_status weir_tcp_listen(const struct weir_job *job, const union weir_socket_address *host,
+                                 struct weir_oob **oob, struct weir_notice *address,
+                                 struct weir_error *error)
 {
     struct weir_tcp *tcp = malloc(sizeof *tcp);
     if (!tcp)
@@ -70,9 +71,33 @@ enum weir_status weir_tcp_open(const struct weir_job *job, const union weir_sock
         weir_tcp_ops.close(&tcp->oob);
         return status;
     }
-    tcp->oob.incarnation = new_incarnation();
     *oob = &tcp->oob;
+    *address = tcp->address;
+    return WEIR_OK;
+}
+
+enum weir_status weir_tcp_meet(struct weir_oob *oob, uint64_t *job_id, struct weir_error *error)
+{
+    struct weir_tcp *tcp = (struct weir_tcp *)oob;
+    enum weir_status status = weir_job_meet(&tcp->job, &tcp->address, &tcp->secret, error);
+    if (status != WEIR_OK)
+        return status;
+    oob->incarnation = new_incarnation();
     if (job_id)
         *job_id = tcp->secret.id;
     return WEIR_OK;
+}
+
+enum weir_status weir_tcp_open(const struct weir_job *job, const union weir_socket_address *host,
+                               struct weir_oob **oob, uint64_t *job_id, struct weir_error *error)
+{
+    struct weir_oob *made = NULL;
+    enum weir_status status = weir_tcp_listen(job, host, &made, &(struct weir_notice){0}, error);
+    if (status != WEIR_OK)
+        return status;
+    if ((status = weir_tcp_meet(made, job_id, error)) == WEIR_OK)
+        *oob = made;
+    else
+        made->ops->close(made);
+    return status;
 }
