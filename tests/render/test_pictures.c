@@ -8,7 +8,7 @@
 #include "seam/qp_machine.h"
 #include "support/forge.h"
 
-typedef char *chart(const struct weir_trace *, const struct weir_filter *, struct weir_error *);
+typedef char *chart(const struct weir_chart_plan *, struct weir_error *);
 
 /* Rank 0's high lane to rank 1. */
 struct lane {
@@ -32,7 +32,8 @@ static void tick(struct lane *lane)
 
 static void connect_lane(struct lane *lane, struct weir_forge *forge)
 {
-    *lane = (struct lane){forge, {&forge->rank[0], 1}, {&forge->rank[1], 0}};
+    *lane =
+        (struct lane){forge, {&forge->rank[0], 1, .epoch = 1}, {&forge->rank[1], 0, .epoch = 1}};
     lane->balance = weir_account_of(&lane->sender, WEIR_LEDGER_PEER_CREDITS);
     lane->held = weir_account_of(&lane->receiver, WEIR_LEDGER_CREDITS_HELD);
     lane->owed = weir_account_of(&lane->receiver, WEIR_LEDGER_CREDITS_OWED);
@@ -119,7 +120,7 @@ static char *draw(chart *picture, const struct weir_forge *forge, struct weir_fi
     struct weir_trace *trace = weir_forge_open(forge->folder);
     struct weir_filter filter;
     g_assert_cmpint(weir_filter_parse(&filter, &words, trace, NULL), ==, WEIR_OK);
-    char *svg = picture(trace, &filter, NULL);
+    char *svg = picture(&(struct weir_chart_plan){trace, &filter}, NULL);
     weir_filter_clear(&filter);
     weir_trace_close(trace);
     g_autoptr(GMarkupParseContext) xml =
@@ -171,11 +172,11 @@ static void test_credits_of_a_hang(void)
 
 static void test_flight_claims_no_leak(void)
 {
-    g_autoptr(weir_forge_t) forge = WEIR_FORGE(2, true, "trace=flight");
+    g_autoptr(weir_forge_t) forge = WEIR_FORGE(2, true, "trace=flight trace_tail=16KiB");
     forge_hang(forge, 100);
     g_autofree char *credits = DRAW(weir_credits_svg, forge, NULL);
     g_autofree char *sequence = DRAW(weir_sequence_svg, forge, NULL);
-    WEIR_ASSERT_HAS(credits, ">1 on the wire or lost<");
+    WEIR_ASSERT_HAS(credits, ">1 not recorded<");
     WEIR_ASSERT_HAS(sequence, "lacks some records");
 }
 

@@ -59,10 +59,16 @@ marked() {
     says "r2 -> any"
 }
 
-@test "a run that ended well has no arrows, and a time is refused" {
+@test "a run that ended well has no arrows, but had some on the way" {
     drawn ping-pong
     says "<b>ok</b>"
     run -1 grep -e '->' waits.dot
-    run -2 weir draw waits run.trace --to 5us -o waits.dot
+    weir draw waits run.trace --from 1us --to 5us -o waits.dot
+    run -0 cat waits.dot
+    says "Who waits for whom at 5 us"
+    grep 'r0 -> r1.*a connection' waits.dot
+    run -1 grep penwidth waits.dot
+    weir draw waits run.trace --to 100s -o waits.dot
+    grep '<b>ok</b>' waits.dot
     run -2 weir draw waits -o waits.dot
 }

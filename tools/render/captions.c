@@ -2,59 +2,15 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "base/units.h"
 #include "render/story.h"
+#include "render/text.h"
 #include "trace/dictionary.h"
 
-#define TO " \u2192 "
-#define AND " \u00b7 "
-
 enum {
-    MOST_ENDING_LINES = 3 /* For each rank. */
+    MOST_ENDING_LINES = 3, /* For each rank. */
+    LONGEST_CAPTION = 72,
 };
-
-/* With two lifelines, it goes without saying. */
-static void put_peer(GString *text, const struct weir_story *story, const char *word, int32_t peer)
-{
-    if (story->rank_count > 2 && peer != WEIR_NO_PEER)
-        g_string_append_printf(text, " %s %d", word, peer);
-}
-
-static void put_returns(GString *text, const char *verb, const struct weir_wire_record *wire)
-{
-    for (enum weir_currency currency = 0; currency < WEIR_CURRENCIES; currency++) {
-        if (wire->returns[currency]) {
-            weir_phrase_amount(g_string_append(text, verb), wire->returns[currency], currency);
-            verb = ", ";
-        }
-    }
-}
-
-static void put_post(GString *text, const struct weir_story *story, const struct weir_scene *scene)
-{
-    const struct weir_wire_record *wire = &scene->record.wire;
-    if (wire->type == WEIR_MESSAGE_NONE)
-        g_string_append_printf(text, "%s of %s", weir_words_meaning(&weir_path_words, wire->path),
-                               weir_size_text(wire->length).text);
-    else
-        g_string_append_printf(text, "#%u %s", wire->number,
-                               weir_words_name(&weir_message_words, wire->type));
-    put_peer(text, story, wire->path == WEIR_PATH_READ ? "from" : "to", scene->record.peer);
-    if (wire->lane == WEIR_LANE_LOW)
-        g_string_append(text, " (low)");
-    if (wire->status != WEIR_OK) {
-        g_string_append_printf(text, " fails to post: %s",
-                               weir_words_name(&weir_status_words, wire->status));
-        return;
-    }
-    put_returns(text, AND "returns ", wire);
-    if (scene->balance >= 0) {
-        weir_phrase_amount(g_string_append(text, AND), scene->balance,
-                           weir_currency_with_balance(wire->spends));
-        g_string_append(text, " left");
-    }
-}
 
 static void put_qp_chains(GString *text, const struct weir_scene *scene,
                           const struct weir_words *states)
@@ -68,63 +24,69 @@ static void put_qp_chains(GString *text, const struct weir_scene *scene,
                                alike ? "both" : weir_words_name(&weir_lane_words, lane),
                                alike ? "s" : "");
         for (size_t i = 0; i < scene->chain_length[lane]; i++)
-            g_string_append_printf(text, "%s%s", i ? TO : ": ",
+            g_string_append_printf(text, "%s%s", i ? WEIR_TO : ": ",
                                    weir_words_name(states, scene->chain[lane][i]));
     }
 }
 
-static void put_state(GString *text, const struct weir_story *story, const struct weir_scene *scene)
+/* A long text, such as a failure's, would make the whole picture wide. */
+static void shorten(GString *text)
 {
-    const struct weir_state_record *step = &scene->record.state;
-    const struct weir_dictionary_machine *machine =
-        &weir_trace_dictionary(story->trace)->machines[step->machine];
-    if (scene->chain_length[0] || scene->chain_length[1])
-        put_qp_chains(text, scene, &machine->states);
-    else
-        g_string_append_printf(text, "%s: %s" TO "%s", machine->name ? machine->name : "unknown",
-                               weir_words_name(&machine->states, step->from),
-                               weir_words_name(&machine->states, step->to));
-    put_peer(text, story, "\u00b7 peer", scene->record.peer);
+    g_autofree char *printable = weir_text_printable(text->str);
+    bool is_long = g_utf8_strlen(printable, -1) > LONGEST_CAPTION;
+    if (is_long)
+        *g_utf8_offset_to_pointer(printable, LONGEST_CAPTION - 1) = '\0';
+    g_string_append(g_string_assign(text, printable), is_long ? "\u2026" : "");
 }
 
-void weir_scene_caption(GString *text, const struct weir_story *story,
-                        const struct weir_scene *scene)
+char *weir_scene_caption(const struct weir_story *story, const struct weir_scene *scene)
 {
     const struct weir_record *record = &scene->record;
-    switch (record->kind) {
-    case WEIR_KIND_POST:
-        put_post(text, story, scene);
-        break;
-    case WEIR_KIND_ARRIVE:
-        put_returns(text, "gets back ", &record->wire);
-        break;
-    case WEIR_KIND_OOB_SEND:
-        g_string_append(text, weir_words_name(&weir_greeting_words, record->oob.type));
-        put_peer(text, story, "to", record->peer);
-        g_string_append(text, record->oob.status == WEIR_OK ? "" : " cannot be sent");
-        break;
-    case WEIR_KIND_OOB_RECEIVE:
-        if (record->oob.news != WEIR_OOB_MESSAGE)
-            g_string_append(text, weir_words_meaning(&weir_oob_news_words, record->oob.news));
-        break;
-    case WEIR_KIND_STATE:
-        put_state(text, story, scene);
-        break;
-    case WEIR_KIND_PARK:
-        weir_phrase_park(text, record);
-        break;
-    case WEIR_KIND_WITHHOLD:
-        weir_phrase_withhold(text, record);
-        break;
-    case WEIR_KIND_IMBALANCE:
-        g_string_append_printf(text, "%s: %" PRId64 " missing",
-                               weir_words_name(&weir_ledger_words, record->imbalance.ledger),
-                               record->imbalance.missing);
-        break;
-    default:
-        g_string_append_printf(text, "%s: %s%s", weir_kinds[record->kind].name, scene->text,
-                               record->extra >= sizeof scene->text ? "\u2026" : "");
+    bool with_peer = story->rank_count > 2; /* With two lifelines, it goes without saying. */
+    GString *text = g_string_new("");
+    if (scene->chain_length[0] || scene->chain_length[1]) {
+        put_qp_chains(text, scene,
+                      &weir_trace_dictionary(story->trace)->machines[record->state.machine].states);
+        if (with_peer && record->peer != WEIR_NO_PEER)
+            g_string_append_printf(text, WEIR_AND "peer %d", record->peer);
+    } else {
+        weir_phrase_record(text, story->trace, record, scene->extra, with_peer);
     }
+    if (scene->balance >= 0) {
+        weir_phrase_amount(g_string_append(text, WEIR_AND), scene->balance, scene->currency);
+        g_string_append(text, " left");
+    }
+    shorten(text);
+    return g_string_free(text, FALSE);
+}
+
+/* Three decimals, so that neighbouring events differ. */
+struct weir_text weir_story_time(const struct weir_story *story, uint64_t t)
+{
+    bool slow = story->overview.end_ns >= 10 * WEIR_MS;
+    struct weir_text time;
+    g_snprintf(time.text, sizeof time.text, "%.3f %s",
+               (double)t / (double)(slow ? WEIR_MS : WEIR_US), slow ? "ms" : "us");
+    return time;
+}
+
+char *weir_gap_caption(const struct weir_omission *gap)
+{
+    return g_strdup_printf("%" PRIu64 " event%s left out (--from %.3fus --to %.3fus)", gap->count,
+                           gap->count == 1 ? "" : "s", (double)gap->from_ns / WEIR_US,
+                           (double)gap->to_ns / WEIR_US);
+}
+
+char *weir_story_note(const struct weir_story *story)
+{
+    const struct weir_trace_info *info = weir_trace_info(story->trace);
+    GString *note = g_string_new("In order, not to scale. # numbers a lane's messages.");
+    if (story->rank_count < info->ranks)
+        g_string_append_printf(note, " Only %zu of %u ranks; --rank chooses others.",
+                               story->rank_count, info->ranks);
+    if (!info->rank[story->ranks[0]].complete)
+        g_string_append(note, " The trace lacks some records.");
+    return g_string_free(note, FALSE);
 }
 
 /* Takes the waits at `*next` that read alike, and gives their line. */
@@ -187,5 +149,9 @@ GPtrArray *weir_story_ending(const struct weir_story *story)
                                    : g_steal_pointer(&line));
     }
     add_excuses(lines, story);
+    g_ptr_array_insert(
+        lines, 0,
+        g_strdup_printf("%s at %s", lines->len ? "Left waiting" : "No rank shown is left waiting",
+                        weir_time_text(story->overview.end_ns).text));
     return lines;
 }

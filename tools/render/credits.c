@@ -1,10 +1,14 @@
-/* The credit chart: for each of a few lanes, a stack of its pockets over time. The stack's height
- * never changes, so a hang shows as one band taking over, and a leak as a band that never leaves.
+/* The credit chart: for each of a few accounts, a stack of its pockets over time. The stack's
+ * height never changes, so a hang shows as one band taking over, and a leak as a band that never
+ * leaves.
  */
+#include <string.h>
+
 #include "render/axis.h"
 #include "render/charts.h"
-#include "render/pockets.h"
+#include "render/history.h"
 #include "render/svg.h"
+#include "render/text.h"
 
 enum {
     MOST_PANELS = 6,
@@ -19,27 +23,29 @@ enum {
 
 /* Each has a texture as well as a colour. */
 static const struct {
-    const char *name, *colour, *texture;
+    const char *colour, *texture;
 } pockets[WEIR_POCKETS] = {
-    [WEIR_POCKET_SENDER] = {"at the sender", WEIR_BLUE, ""},
-    [WEIR_POCKET_FLIGHT] = {"in flight", WEIR_SKY, "M0 8L8 0"},
-    [WEIR_POCKET_HELD] = {"held", "#d9a3c5", "M4 0v8"},
-    [WEIR_POCKET_OWED] = {"owed", "#f5c04e", "M3 4h2"},
-    [WEIR_POCKET_RETURNING] = {"on the way back", "#8fd9bf", "M0 0L8 8"},
-    [WEIR_POCKET_UNKNOWN] = {"on the wire or lost", WEIR_FAINT, "M0 4h8"},
-    [WEIR_POCKET_MISSING] = {"missing", "#f0663a", "M0 0L8 8M0 8L8 0"},
+    [WEIR_POCKET_SENDER] = {WEIR_BLUE, ""},
+    [WEIR_POCKET_FLIGHT] = {WEIR_SKY, "M0 8L8 0"},
+    [WEIR_POCKET_HELD] = {"#d9a3c5", "M4 0v8"},
+    [WEIR_POCKET_OWED] = {"#f5c04e", "M3 4h2"},
+    [WEIR_POCKET_RETURNING] = {"#8fd9bf", "M0 0L8 8"},
+    [WEIR_POCKET_UNKNOWN] = {WEIR_FAINT, "M0 4h8"},
+    [WEIR_POCKET_MISSING] = {"#f0663a", "M0 0L8 8M0 8L8 0"},
 };
 
 struct chart {
     GString *svg;
-    struct weir_series series[MOST_PANELS];
+    const struct weir_chart_plan *plan;
+    const struct weir_series *series[MOST_PANELS]; /* As they are at the end. */
+    struct weir_history histories[MOST_PANELS];
     size_t count, left_out;
     struct weir_axis axis;
 };
 
-static const struct weir_sample *samples_of(const struct weir_series *series)
+static const struct weir_sample *samples_of(const struct weir_history *history)
 {
-    return (const struct weir_sample *)series->samples->data;
+    return (const struct weir_sample *)history->samples->data;
 }
 
 static int32_t sum_below(const struct weir_sample *sample, enum weir_pocket end)
@@ -50,59 +56,111 @@ static int32_t sum_below(const struct weir_sample *sample, enum weir_pocket end)
     return sum;
 }
 
-/* One rank chooses every lane that it is an end of; several choose the lanes among them. */
-static bool is_chosen(const struct weir_flow *flow, const bool *ranks, size_t chosen)
+/* One rank chooses every account that it is an end of; several choose the accounts among them. */
+static bool is_chosen(const struct weir_subject *account, const bool *ranks, size_t chosen)
 {
-    return !ranks || ranks[flow->from] + ranks[flow->to] >= (chosen > 1 ? 2 : 1);
+    if (!ranks || account->peer < 0)
+        return !ranks || ranks[account->rank];
+    return ranks[account->rank] + ranks[account->peer] >= (chosen > 1 ? 2 : 1);
 }
 
-static void choose_series(struct chart *chart, const GPtrArray *flows, const bool *ranks,
-                          uint32_t rank_count)
+enum interest {
+    UNUSED,
+    BUSY_POOL,
+    BUSY,
+    STALLED,
+    LEAKING
+};
+
+/* Allowances only pay for credit messages, so they matter as little as a pool until they fail. */
+static enum interest interest_of(const struct weir_series *series)
 {
+    struct weir_sample last = weir_series_sample(series, 0);
+    if (last.in[WEIR_POCKET_MISSING] || last.stalled)
+        return last.in[WEIR_POCKET_MISSING] ? LEAKING : STALLED;
+    if (!series->spent)
+        return UNUSED;
+    return series->circulates && series->account.which != WEIR_LEDGER_ALLOWANCE ? BUSY : BUSY_POOL;
+}
+
+static int most_telling_first(gconstpointer left, gconstpointer right)
+{
+    const struct weir_series *a = *(void *const *)left, *b = *(void *const *)right;
+    int order = (int)interest_of(b) - (int)interest_of(a);
+    return order ? order : (b->spent > a->spent) - (b->spent < a->spent);
+}
+
+static bool is_named(const struct weir_series *series, const char *ledger)
+{
+    return g_ascii_strcasecmp(weir_series_ledger(series), ledger) == 0;
+}
+
+static GPtrArray *list_candidates(const struct weir_chart_plan *plan, const GPtrArray *all)
+{
+    GPtrArray *candidates = g_ptr_array_new();
     size_t chosen = 0;
-    for (uint32_t rank = 0; ranks && rank < rank_count; rank++)
-        chosen += ranks[rank];
-    for (guint i = 0; i < flows->len; i++) {
-        const struct weir_flow *flow = flows->pdata[i];
-        bool idle = !flow->messages && !flow->stuck && !flow->leaked;
-        if (!is_chosen(flow, ranks, chosen) || (idle && chart->count))
+    for (uint32_t rank = 0; plan->filter->ranks && rank < weir_trace_info(plan->trace)->ranks;
+         rank++)
+        chosen += plan->filter->ranks[rank];
+    for (guint i = 0; i < all->len; i++) {
+        struct weir_series *series = all->pdata[i];
+        if ((series->issued || series->spent) &&
+            is_chosen(&series->account, plan->filter->ranks, chosen) &&
+            (!plan->ledger || is_named(series, plan->ledger)))
+            g_ptr_array_add(candidates, series);
+    }
+    g_ptr_array_sort(candidates, most_telling_first);
+    return candidates;
+}
+
+/* Pools are drawn when they are stuck, or asked for, or when no credits went round. */
+static void choose_series(struct chart *chart, const GPtrArray *all)
+{
+    g_autoptr(GPtrArray) candidates = list_candidates(chart->plan, all);
+    enum interest least = UNUSED;
+    for (guint i = 0; i < candidates->len; i++) {
+        const struct weir_series *series = candidates->pdata[i];
+        enum interest interest = interest_of(series);
+        if (interest < least)
+            break;
+        if (!chart->plan->ledger)
+            least = MAX(least, MIN(interest, series->circulates ? BUSY : BUSY_POOL));
+        if (chart->count == MOST_PANELS) {
+            chart->left_out++;
             continue;
-        for (enum weir_currency currency = 0; currency <= WEIR_RING_SLOTS; currency++) {
-            if (flow->issued[currency] && chart->count < MOST_PANELS)
-                chart->series[chart->count++] = (struct weir_series){flow, currency};
-            else
-                chart->left_out += flow->issued[currency];
         }
+        chart->histories[chart->count].index = series->index;
+        chart->series[chart->count++] = series;
     }
 }
 
-static double x_of(const struct chart *chart, const struct weir_series *series, size_t index)
+static double x_of(const struct chart *chart, const struct weir_history *history, size_t index)
 {
-    return index < series->samples->len ? weir_axis_x(&chart->axis, samples_of(series)[index].t)
-                                        : LEFT + PLOT_WIDTH + END_WIDTH;
+    return index < history->samples->len ? weir_axis_x(&chart->axis, samples_of(history)[index].t)
+                                         : LEFT + PLOT_WIDTH + END_WIDTH;
 }
 
 /* Along the band's top edge, and back along its bottom. */
-static void draw_band(const struct chart *chart, const struct weir_series *series,
+static void draw_band(const struct chart *chart, const struct weir_history *history,
                       enum weir_pocket pocket, double base, double unit)
 {
-    const struct weir_sample *samples = samples_of(series);
-    size_t count = series->samples->len;
+    const struct weir_sample *samples = samples_of(history);
+    size_t count = history->samples->len;
     bool used = false;
     for (size_t i = 0; i < count; i++)
         used |= samples[i].in[pocket] > 0;
     if (!used)
         return;
     g_string_append_printf(chart->svg, "<path fill=\"url(#pocket%u)\" d=\"M%.1f %.1f", pocket,
-                           x_of(chart, series, 0), base);
+                           x_of(chart, history, 0), base);
     for (size_t i = 0; i < count; i++)
         g_string_append_printf(chart->svg, "V%.1fH%.1f",
                                base - unit * sum_below(&samples[i], pocket + 1),
-                               x_of(chart, series, i + 1));
+                               x_of(chart, history, i + 1));
     for (size_t i = count; i-- > 0;)
         g_string_append_printf(chart->svg, "V%.1fH%.1f",
                                base - unit * sum_below(&samples[i], pocket),
-                               x_of(chart, series, i));
+                               x_of(chart, history, i));
     g_string_append(chart->svg, "z\"/>\n");
 }
 
@@ -112,15 +170,15 @@ static void draw_stall(GString *svg, double x, double top, double width, double 
     weir_svg_box(svg, x, top - 7, width, 5, WEIR_RED, "");
 }
 
-static void draw_stalls(const struct chart *chart, const struct weir_series *series, double top)
+static void draw_stalls(const struct chart *chart, const struct weir_history *history, double top)
 {
-    for (size_t i = 0; i < series->samples->len; i++) {
+    for (size_t i = 0; i < history->samples->len; i++) {
         size_t first = i;
-        while (i < series->samples->len && samples_of(series)[i].stalled)
+        while (i < history->samples->len && samples_of(history)[i].stalled)
             i++;
-        double x = x_of(chart, series, first);
+        double x = x_of(chart, history, first);
         if (i > first)
-            draw_stall(chart->svg, x, top, MAX(x_of(chart, series, i) - x, 0.5), PLOT_HEIGHT);
+            draw_stall(chart->svg, x, top, MAX(x_of(chart, history, i) - x, 0.5), PLOT_HEIGHT);
     }
 }
 
@@ -131,7 +189,7 @@ static double draw_key(GString *svg, enum weir_pocket pocket, double x, double y
     return 26 + weir_svg_text(svg, x + 26, y, (struct weir_pen){12, WEIR_INK}, "%s", text);
 }
 
-static void draw_summary(GString *svg, const struct weir_sample *last, double y)
+static void draw_summary(GString *svg, const struct weir_sample *last, bool circulates, double y)
 {
     double x = LEFT + PLOT_WIDTH + END_WIDTH + 14;
     weir_svg_text(
@@ -143,40 +201,40 @@ static void draw_summary(GString *svg, const struct weir_sample *last, double y)
     for (enum weir_pocket pocket = WEIR_POCKETS; pocket-- > 0;) {
         if (last->in[pocket]) {
             g_autofree char *text =
-                g_strdup_printf("%d %s", last->in[pocket], pockets[pocket].name);
+                g_strdup_printf("%d %s", last->in[pocket], weir_pocket_name(pocket, circulates));
             draw_key(svg, pocket, x, y + 7, text);
             y += 17;
         }
     }
 }
 
-static void draw_panel(const struct chart *chart, const struct weir_series *series, double y)
+static void draw_panel(const struct chart *chart, size_t index, double y)
 {
-    const struct weir_flow *flow = series->flow;
+    const struct weir_history *history = &chart->histories[index];
+    g_autofree char *title = weir_series_title(chart->series[index]);
     const struct weir_pen label = {11, WEIR_INK, "end"};
     double top = y + 32, base = top + PLOT_HEIGHT;
     int32_t most = 1;
-    for (guint i = 0; i < series->samples->len; i++)
-        most = MAX(most, sum_below(&samples_of(series)[i], WEIR_POCKETS));
-    weir_svg_text(chart->svg, LEFT, y + 12, (struct weir_pen){13, WEIR_INK, .bold = TRUE},
-                  "Rank %u \u2192 rank %u, %s lane: %s", flow->from, flow->to,
-                  weir_words_name(&weir_lane_words, flow->lane),
-                  weir_currencies[series->currency].many);
+    for (guint i = 0; i < history->samples->len; i++)
+        most = MAX(most, sum_below(&samples_of(history)[i], WEIR_POCKETS));
+    weir_svg_text(chart->svg, LEFT, y + 12, (struct weir_pen){13, WEIR_INK, .bold = TRUE}, "%s",
+                  title);
     weir_svg_text(chart->svg, LEFT - 8, top + 2, label, "%d", most);
     weir_svg_text(chart->svg, LEFT - 8, base - 2, label, "0");
     for (enum weir_pocket pocket = 0; pocket < WEIR_POCKETS; pocket++)
-        draw_band(chart, series, pocket, base, (double)PLOT_HEIGHT / most);
-    draw_stalls(chart, series, top);
+        draw_band(chart, history, pocket, base, (double)PLOT_HEIGHT / most);
+    draw_stalls(chart, history, top);
     weir_svg_box(chart->svg, LEFT, top, PLOT_WIDTH + END_WIDTH, PLOT_HEIGHT, "none",
                  "stroke=\"" WEIR_GREY "\"");
     weir_svg_line(chart->svg, LEFT + PLOT_WIDTH, top, LEFT + PLOT_WIDTH, base, WEIR_INK,
                   "stroke-dasharray=\"3 3\"");
     weir_axis_draw_cuts(&chart->axis, chart->svg, top, PLOT_HEIGHT);
-    if (series->samples->len)
-        draw_summary(chart->svg, &samples_of(series)[series->samples->len - 1], top);
+    if (history->samples->len)
+        draw_summary(chart->svg, &samples_of(history)[history->samples->len - 1],
+                     chart->series[index]->circulates, top);
 }
 
-static void draw_legend(const struct chart *chart, bool exact)
+static void draw_legend(const struct chart *chart, bool circuits, bool pools, bool exact)
 {
     double x = WEIR_SVG_MARGIN, y = WEIR_SVG_TOP + 10;
     for (enum weir_pocket pocket = 0; pocket < WEIR_POCKETS; pocket++) {
@@ -186,66 +244,98 @@ static void draw_legend(const struct chart *chart, bool exact)
                                "fill=\"%s\"/><path d=\"M0 0%s\" stroke=\"" WEIR_INK
                                "\" opacity=\"0.4\"/></pattern>\n",
                                pocket, pockets[pocket].colour, pockets[pocket].texture);
-        if (pocket != WEIR_POCKET_UNKNOWN || !exact)
-            x += 18 + draw_key(chart->svg, pocket, x, y, pockets[pocket].name);
+        bool of_pools = pools && (pocket == WEIR_POCKET_SENDER || pocket == WEIR_POCKET_HELD);
+        bool of_circuits = circuits && (pocket != WEIR_POCKET_UNKNOWN || !exact);
+        g_autofree char *name = g_strconcat(of_circuits ? weir_pocket_name(pocket, true) : "",
+                                            of_circuits && of_pools ? " / " : "",
+                                            of_pools ? weir_pocket_name(pocket, false) : "", NULL);
+        if (*name)
+            x += 18 + draw_key(chart->svg, pocket, x, y, name);
     }
     draw_stall(chart->svg, x, y - 1, 20, 9);
-    weir_svg_text(chart->svg, x + 26, y, (struct weir_pen){12, WEIR_INK},
-                  "sender stalled for a credit");
+    weir_svg_text(chart->svg, x + 26, y, (struct weir_pen){12, WEIR_INK}, "stalled for one");
 }
 
+/* A window is drawn whole, though nothing may change near its edges. */
 static void fit_axis(struct chart *chart)
 {
+    const struct weir_filter *filter = chart->plan->filter;
     g_autoptr(GArray) times = g_array_new(FALSE, TRUE, sizeof(uint64_t));
-    for (const struct weir_series *one = chart->series; one < chart->series + chart->count; one++)
-        for (guint i = 0; i < one->samples->len; i++)
-            g_array_append_val(times, samples_of(one)[i].t);
+    for (size_t i = 0; i < chart->count; i++)
+        for (guint j = 0; j < chart->histories[i].samples->len; j++)
+            g_array_append_val(times, samples_of(&chart->histories[i])[j].t);
+    if (filter->to_ns != UINT64_MAX)
+        g_array_append_val(times, filter->to_ns);
     g_array_set_size(times, MAX(times->len, 1));
     weir_axis_fit(&chart->axis, times, LEFT, PLOT_WIDTH);
 }
 
+static bool is_exact(const struct weir_history *history)
+{
+    for (guint i = 0; i < history->samples->len; i++)
+        if (samples_of(history)[i].in[WEIR_POCKET_UNKNOWN])
+            return false;
+    return true;
+}
+
 static void draw(struct chart *chart)
 {
-    g_autoptr(GString) note = g_string_new(
-        "A message spends one. The receiver holds it, then owes it, then returns it in a header.");
-    bool exact = true, thinned = false;
+    bool circuits = false, pools = false, exact = true, thinned = false;
     double y = FIRST_PANEL;
     fit_axis(chart);
     for (size_t i = 0; i < chart->count; i++) {
-        exact &= chart->series[i].exact;
-        thinned |= chart->series[i].stride > 1;
-        draw_panel(chart, &chart->series[i], y);
+        *(chart->series[i]->circulates ? &circuits : &pools) = true;
+        exact &= is_exact(&chart->histories[i]);
+        thinned |= chart->histories[i].stride > 1;
+        draw_panel(chart, i, y);
         y += PANEL_HEIGHT;
     }
-    draw_legend(chart, exact);
+    draw_legend(chart, circuits, pools, exact);
     weir_axis_draw(&chart->axis, chart->svg, y - 10);
     weir_svg_text(chart->svg, LEFT + PLOT_WIDTH + END_WIDTH, y + 5,
                   (struct weir_pen){11, WEIR_GREY, "end"}, "afterwards");
+    g_autoptr(GString) note = g_string_new(
+        circuits ? "A message spends one. The receiver holds it, then owes it, then returns it in "
+                   "a header."
+                 : "The bands stack up to the size of the pool or queue.");
     if (chart->left_out)
-        g_string_append_printf(note, " %zu more charts; see --rank.", chart->left_out);
+        g_string_append_printf(note, " %zu more; see --rank and --ledger.", chart->left_out);
     if (thinned)
         g_string_append(note, " Sampled; see --from and --to.");
     weir_svg_finish(chart->svg, LEFT + PLOT_WIDTH + END_WIDTH + SUMMARY_WIDTH, y + 40,
-                    "Where the credits are", note->str);
+                    circuits ? "Where the credits are" : "What is free, and what is in use",
+                    note->str);
 }
 
-char *weir_credits_svg(const struct weir_trace *trace, const struct weir_filter *filter,
-                       struct weir_error *error)
+static void explain_nothing(const char *ledger, const GPtrArray *all, struct weir_error *error)
 {
-    struct weir_overview overview;
-    struct chart chart = {g_string_new("")};
-    weir_overview_take(&overview, trace, filter);
-    choose_series(&chart, overview.flows, filter->ranks, weir_trace_info(trace)->ranks);
+    struct weir_nearest nearest = {ledger};
+    for (guint i = 0; ledger && i < all->len; i++)
+        weir_nearest_offer(&nearest, weir_series_ledger(all->pdata[i]));
+    g_autofree char *best = nearest.best ? weir_text_printable(nearest.best) : NULL;
+    if (best && g_ascii_strcasecmp(best, ledger) != 0)
+        weir_error_set(error, WEIR_ERR_INVALID,
+                       "there is no ledger '%s' to draw; did you mean '%s'?", ledger, best);
+    else
+        weir_error_set(error, WEIR_ERR_INVALID,
+                       "there are no credits to draw: these ranks had no ledger open by then");
+}
+
+char *weir_credits_svg(const struct weir_chart_plan *plan, struct weir_error *error)
+{
+    struct chart chart = {g_string_new(""), plan};
+    struct weir_pockets *survey =
+        weir_histories_follow(chart.histories, 0, plan->trace, plan->filter);
+    choose_series(&chart, weir_pockets_series(survey));
     if (chart.count) {
-        weir_series_follow(chart.series, chart.count, trace, filter);
+        weir_pockets_free(
+            weir_histories_follow(chart.histories, chart.count, plan->trace, plan->filter));
         draw(&chart);
     } else {
-        weir_error_set(
-            error, WEIR_ERR_INVALID,
-            "there are no credits to draw: these ranks had not connected, or use srq=on");
+        explain_nothing(plan->ledger, weir_pockets_series(survey), error);
     }
     for (size_t i = 0; i < chart.count; i++)
-        g_array_unref(chart.series[i].samples);
-    weir_overview_clear(&overview);
+        g_array_unref(chart.histories[i].samples);
+    weir_pockets_free(survey);
     return g_string_free(chart.svg, chart.count == 0);
 }

@@ -2,13 +2,7 @@
 
 #include <string.h>
 
-enum weir_currency weir_currency_with_balance(unsigned ledger)
-{
-    enum weir_currency currency = 0;
-    while (currency < WEIR_CURRENCIES && weir_currencies[currency].balance != ledger)
-        currency++;
-    return currency;
-}
+#include "render/subject.h"
 
 static int compare_keys(const uint64_t *a, const uint64_t *b, size_t count)
 {
@@ -32,17 +26,11 @@ static int compare_interest(gconstpointer left, gconstpointer right)
                         (uint64_t[]){a->leaked, a->stuck, a->messages}, 3);
 }
 
-static uint64_t identity_of(const struct weir_record *record)
-{
-    bool by_peer = record->park.waiter <= WEIR_WAITER_INBOX || record->park.id == 0;
-    return by_peer ? (uint64_t)record->peer << 8 | record->park.lane : record->park.id;
-}
-
 static int compare_waiters(gconstpointer left, gconstpointer right, gpointer unused G_GNUC_UNUSED)
 {
-    const struct weir_record *a = left, *b = right;
-    return compare_keys((uint64_t[]){a->rank, a->park.waiter, identity_of(a)},
-                        (uint64_t[]){b->rank, b->park.waiter, identity_of(b)}, 3);
+    struct weir_subject a = weir_subject_of(left), b = weir_subject_of(right);
+    return compare_keys((uint64_t[]){a.rank, a.which, (uint64_t)a.peer, a.lane, a.id},
+                        (uint64_t[]){b.rank, b.which, (uint64_t)b.peer, b.lane, b.id}, 5);
 }
 
 static struct weir_flow *flow_of(GTree *flows, uint32_t from, uint32_t to, uint8_t lane)
@@ -70,10 +58,6 @@ static void note_flow(GTree *flows, const struct weir_record *record, bool in_ti
     } else if (record->kind == WEIR_KIND_IMBALANCE) {
         flow_of(flows, rank, peer, record->imbalance.lane)->leaked = true;
         flow_of(flows, peer, rank, record->imbalance.lane)->leaked = true;
-    } else if (record->kind == WEIR_KIND_CREDIT && record->credit.issued > 0) {
-        enum weir_currency currency = weir_currency_with_balance(record->credit.ledger);
-        if (currency < WEIR_CURRENCIES)
-            flow_of(flows, rank, peer, record->credit.lane)->issued[currency] = true;
     }
 }
 

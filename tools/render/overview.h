@@ -3,15 +3,15 @@
 #ifndef WEIR_RENDER_OVERVIEW_H
 #define WEIR_RENDER_OVERVIEW_H
 
+#include "render/phrases.h"
 #include "trace/filter.h"
 
 /* One direction of one lane. */
 struct weir_flow {
     uint32_t from, to, lane;
-    uint64_t messages;            /* Within the filter's times, and not counting FINs. */
-    bool issued[WEIR_CURRENCIES]; /* The sender has ever had any. */
-    bool stuck, leaked;           /* At the end. */
-    struct weir_record withhold;  /* The receiver's last excuse, if it has made one. */
+    uint64_t messages;           /* Within the filter's times, and not counting FINs. */
+    bool stuck, leaked;          /* At the end. */
+    struct weir_record withhold; /* The receiver's last excuse, if it has made one. */
 };
 
 struct weir_overview {
@@ -23,14 +23,5 @@ struct weir_overview {
 void weir_overview_take(struct weir_overview *overview, const struct weir_trace *trace,
                         const struct weir_filter *filter);
 void weir_overview_clear(struct weir_overview *overview);
-
-/* The currency whose balance this ledger is, or WEIR_CURRENCIES. */
-enum weir_currency weir_currency_with_balance(unsigned ledger);
-
-/* These append a phrase, to follow a rank's name. */
-void weir_phrase_park(GString *text, const struct weir_record *record);
-void weir_phrase_withhold(GString *text, const struct weir_record *record);
-/* "1 credit", "2 ring slots". */
-void weir_phrase_amount(GString *text, int64_t count, enum weir_currency currency);
 
 #endif

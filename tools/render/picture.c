@@ -6,19 +6,20 @@
 #include "console/program.h"
 #include "trace/output.h"
 
-static bool is_named(const char *path, const char *extension)
+bool weir_picture_is_named(const char *path, const char *extension)
 {
     const char *dot = strrchr(path, '.');
     return dot && g_ascii_strcasecmp(dot + 1, extension) == 0;
 }
 
-enum weir_status weir_picture_check_name(const char *path, bool graph, struct weir_error *error)
+enum weir_status weir_picture_check_name(const char *path, const char *other,
+                                         struct weir_error *error)
 {
-    if (is_named(path, "svg") || is_named(path, "png") || is_named(path, "pdf") ||
-        (graph && is_named(path, "dot")))
+    if (weir_picture_is_named(path, "svg") || weir_picture_is_named(path, "png") ||
+        weir_picture_is_named(path, "pdf") || (other && weir_picture_is_named(path, other)))
         return WEIR_OK;
-    return WEIR_FAIL(error, WEIR_ERR_INVALID, "%s must end in %s.svg, .png or .pdf", path,
-                     graph ? ".dot, " : "");
+    g_autofree char *first = other ? g_strdup_printf(".%s, ", other) : g_strdup("");
+    return WEIR_FAIL(error, WEIR_ERR_INVALID, "%s must end in %s.svg, .png or .pdf", path, first);
 }
 
 /* What the program prints for this input; or NULL. */
@@ -42,9 +43,9 @@ static GBytes *convert(const char *program, const char *package, const char *for
 
 enum weir_status weir_picture_save_svg(const char *path, const char *svg, struct weir_error *error)
 {
-    if (is_named(path, "svg"))
+    if (weir_picture_is_named(path, "svg"))
         return weir_output_save(path, svg, strlen(svg), error);
-    bool png = is_named(path, "png");
+    bool png = weir_picture_is_named(path, "png");
     g_autoptr(GBytes) bytes =
         convert("rsvg-convert", "librsvg2-bin", png ? "--format=png" : "--format=pdf",
                 png ? "--zoom=2" : "--zoom=1", svg, error);
@@ -53,16 +54,21 @@ enum weir_status weir_picture_save_svg(const char *path, const char *svg, struct
     return weir_output_save(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
 }
 
+char *weir_graph_svg(const char *dot, struct weir_error *error)
+{
+    g_autoptr(GBytes) drawn = convert("dot", "graphviz", "-Tsvg", "-q", dot, error);
+    return drawn ? g_strndup(g_bytes_get_data(drawn, NULL), g_bytes_get_size(drawn)) : NULL;
+}
+
 enum weir_status weir_picture_save_graph(const char *path, const char *dot,
                                          struct weir_error *error)
 {
-    if (is_named(path, "dot"))
+    if (weir_picture_is_named(path, "dot"))
         return weir_output_save(path, dot, strlen(dot), error);
-    g_autoptr(GBytes) drawn = convert("dot", "graphviz", "-Tsvg", "-q", dot, error);
+    g_autofree char *drawn = weir_graph_svg(dot, error);
     if (!drawn)
         return WEIR_ERR_SYSTEM;
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, dot, -1);
-    g_autofree char *svg = g_strdup_printf("%s<!-- dot-sha256: %s -->\n",
-                                           (const char *)g_bytes_get_data(drawn, NULL), hash);
+    g_autofree char *svg = g_strdup_printf("%s<!-- dot-sha256: %s -->\n", drawn, hash);
     return weir_picture_save_svg(path, svg, error);
 }

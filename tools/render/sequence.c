@@ -1,17 +1,15 @@
 /* The sequence diagram. Events are spaced by order, since a handshake takes a thousand times as
  * long as a send. Words never go between the lifelines, where arrows would cross them: two ranks
  * have theirs on the outer sides, and more share a column on the right. */
-#include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "base/units.h"
 #include "render/charts.h"
 #include "render/story.h"
 #include "render/svg.h"
-#include "trace/causes.h"
 
 enum {
+    SLIDE_SCENES = 32,
     TEXT_SIZE = 12,
     ROW = 17,
     LEAST_DROP = 12, /* From an arrow's tail to its head. */
@@ -19,31 +17,27 @@ enum {
     TIME_WIDTH = 84,
     PAIR_SPACING = 280,
     CROWD_SPACING = 120,
-    LEAST_WIDTH = 860,
+    LEAST_WIDTH = 1000,
     FIRST_ROW = WEIR_SVG_TOP + 76,
 };
 
 static const struct arrow_style {
-    const char *name, *colour, *stroke;
+    const char *colour, *stroke;
     bool hollow;
 } arrows[WEIR_ARROWS] = {
-    [WEIR_ARROW_HANDSHAKE] = {"handshake (out of band)", WEIR_GREY,
-                              "stroke-width=\"1.5\" stroke-dasharray=\"2 3\"", true},
-    [WEIR_ARROW_SEND] = {"SEND", WEIR_BLUE, "stroke-width=\"1.5\""},
-    [WEIR_ARROW_RING] = {"ring write", WEIR_GREEN,
-                         "stroke-width=\"1.8\" stroke-dasharray=\"11 3 2 3\""},
-    [WEIR_ARROW_CREDIT] = {"credit message", WEIR_ORANGE,
-                           "stroke-width=\"1.8\" stroke-dasharray=\"7 4\"", true},
-    [WEIR_ARROW_WRITE] = {"RDMA write", WEIR_PURPLE, "stroke-width=\"4\""},
-    [WEIR_ARROW_READ] = {"RDMA read", WEIR_PURPLE, "stroke-width=\"4\" stroke-dasharray=\"8 3\"",
-                         true},
-    [WEIR_ARROW_ATOMIC] = {"atomic", WEIR_PURPLE, "stroke-width=\"1.5\"", true},
+    [WEIR_ARROW_HANDSHAKE] = {WEIR_GREY, "stroke-width=\"1.5\" stroke-dasharray=\"2 3\"", true},
+    [WEIR_ARROW_SEND] = {WEIR_BLUE, "stroke-width=\"1.5\""},
+    [WEIR_ARROW_RING] = {WEIR_GREEN, "stroke-width=\"1.8\" stroke-dasharray=\"11 3 2 3\""},
+    [WEIR_ARROW_CREDIT] = {WEIR_ORANGE, "stroke-width=\"1.8\" stroke-dasharray=\"7 4\"", true},
+    [WEIR_ARROW_WRITE] = {WEIR_PURPLE, "stroke-width=\"4\""},
+    [WEIR_ARROW_READ] = {WEIR_PURPLE, "stroke-width=\"4\" stroke-dasharray=\"8 3\"", true},
+    [WEIR_ARROW_ATOMIC] = {WEIR_PURPLE, "stroke-width=\"1.5\"", true},
 };
 
 struct row {
     const struct weir_scene *scene;
-    GString *caption;
-    double y;
+    char *caption;
+    double y, gap_y;
     size_t part;             /* How many gaps are above it. */
     const struct row *other; /* The other end of its message, if that is in the same part. */
 };
@@ -67,22 +61,10 @@ static size_t side_of(const struct diagram *diagram, const struct row *row)
     return !diagram->paired || row->scene->record.rank != diagram->story->ranks[0];
 }
 
-static bool is_arrival(const struct weir_record *record)
-{
-    return record->kind == WEIR_KIND_ARRIVE || record->kind == WEIR_KIND_OOB_RECEIVE;
-}
-
-/* Of several copies of a handshake message, there is no telling which arrived. They are paired in
- * order. */
 static void find_sender(const struct diagram *diagram, struct row *arrival)
 {
-    struct weir_message_end head, tail;
-    if (!weir_message_end_of(&arrival->scene->record, &head) || head.sent)
-        return;
-    for (struct row *row = diagram->rows; row < arrival; row++) {
-        if (row->part == arrival->part && weir_message_end_of(&row->scene->record, &tail) &&
-            tail.sent && !row->other && tail.number == head.number &&
-            memcmp(&tail.key, &head.key, sizeof tail.key) == 0) {
+    for (struct row *row = diagram->rows; arrival->scene->end.arrives && row < arrival; row++) {
+        if (row->part == arrival->part && row->scene->number == arrival->scene->end.tail) {
             row->other = arrival;
             arrival->other = row;
             return;
@@ -96,17 +78,18 @@ static void lay_out(struct diagram *diagram)
     size_t part = 0;
     for (struct row *row = diagram->rows; row < diagram->end; row++) {
         size_t side = side_of(diagram, row);
-        if (row->scene->skipped) {
+        if (row->scene->gap.count) {
             part++;
-            y += GAP_HEIGHT + 2 * ROW;
+            row->gap_y = y + (row == diagram->rows ? -ROW / 2.0 : ROW);
+            y = row->gap_y + GAP_HEIGHT + ROW;
         }
         row->part = part;
-        weir_scene_caption(row->caption, diagram->story, row->scene);
+        row->caption = weir_scene_caption(diagram->story, row->scene);
         find_sender(diagram, row);
         y = MAX(y + 2, row->other ? row->other->y + LEAST_DROP : 0);
-        y = row->y = MAX(y, free_y[side] - (row->caption->len ? 0 : ROW / 4.0));
-        free_y[side] = MAX(free_y[side], y + (row->caption->len ? ROW : ROW * 0.8));
-        widest[side] = MAX(widest[side], weir_svg_text_width(row->caption->str, TEXT_SIZE));
+        y = row->y = MAX(y, free_y[side] - (*row->caption ? 0 : ROW / 4.0));
+        free_y[side] = MAX(free_y[side], y + (*row->caption ? ROW : ROW * 0.8));
+        widest[side] = MAX(widest[side], weir_svg_text_width(row->caption, TEXT_SIZE));
     }
     diagram->bottom = y + ROW;
     diagram->spacing = diagram->paired ? PAIR_SPACING : CROWD_SPACING;
@@ -134,10 +117,10 @@ static void draw_arrow(GString *svg, enum weir_arrow arrow, double x1, double y1
 /* The edge of the nearest gap above or below a row; 0 if there is none. */
 static double gap_edge(const struct diagram *diagram, const struct row *row, bool above)
 {
-    for (const struct row *next = row + !above; next > diagram->rows && next < diagram->end;
-         next += above ? -1 : 1)
-        if (next->scene->skipped)
-            return next[-1].y + ROW + (above ? GAP_HEIGHT : 0);
+    for (ptrdiff_t at = row - diagram->rows + !above; at >= 0 && at < diagram->end - diagram->rows;
+         at += above ? -1 : 1)
+        if (diagram->rows[at].scene->gap.count)
+            return diagram->rows[at].gap_y + (above ? GAP_HEIGHT : 0);
     return 0;
 }
 
@@ -146,13 +129,13 @@ static double gap_edge(const struct diagram *diagram, const struct row *row, boo
 static void draw_message(const struct diagram *diagram, const struct row *row)
 {
     const struct weir_record *record = &row->scene->record;
-    enum weir_arrow arrow = weir_arrow_of(record);
-    if (!arrow || (row->other && is_arrival(record)))
+    enum weir_arrow arrow = row->scene->end.arrow;
+    if (!arrow || (row->other && row->scene->end.arrives))
         return;
     double x = x_of(diagram, record->rank), far = x_of(diagram, record->peer);
-    double edge = row->other ? 0 : gap_edge(diagram, row, is_arrival(record));
+    double edge = row->other ? 0 : gap_edge(diagram, row, row->scene->end.arrives);
     if (edge == 0)
-        edge = row->y + (is_arrival(record) ? -ROW : ROW) / 2.0;
+        edge = row->y + (row->scene->end.arrives ? -ROW : ROW) / 2.0;
     /* The nearer the gap, the less of the way it has gone, so that a burst stays parallel. */
     double part = CLAMP(fabs(edge - row->y) / (8 * ROW), 0.15, 0.9);
     double stub = x + part * (far == x ? diagram->spacing : far - x);
@@ -162,9 +145,9 @@ static void draw_message(const struct diagram *diagram, const struct row *row)
         draw_arrow(diagram->svg, arrow, x, row->y, x_of(diagram, record->peer), row->other->y);
     else if (arrow == WEIR_ARROW_READ)
         draw_arrow(diagram->svg, arrow, far, row->y, x, row->y);
-    else if (arrow >= WEIR_ARROW_WRITE)
+    else if (row->scene->end.one_sided)
         draw_arrow(diagram->svg, arrow, x, row->y, far, row->y);
-    else if (is_arrival(record))
+    else if (row->scene->end.arrives)
         draw_arrow(diagram->svg, arrow, stub, edge, x, row->y);
     else
         draw_arrow(diagram->svg, arrow, x, row->y, stub, edge);
@@ -179,20 +162,18 @@ static void draw_mark(GString *svg, bool trouble, double x, double y)
         weir_svg_box(svg, x - 4, y - 4, 8, 8, "white", "stroke=\"" WEIR_INK "\"");
 }
 
-/* Three decimals, so that neighbouring events differ. */
-static void draw_time(GString *svg, double x, double y, uint64_t t, uint64_t end)
+static void draw_time(GString *svg, double x, double y, uint64_t t, const struct weir_story *story)
 {
-    bool slow = end >= 10 * WEIR_MS;
-    weir_svg_text(svg, x, y, (struct weir_pen){10, WEIR_GREY, "end"}, "%.3f %s",
-                  (double)t / (double)(slow ? WEIR_MS : WEIR_US), slow ? "ms" : "us");
+    weir_svg_text(svg, x, y, (struct weir_pen){10, WEIR_GREY, "end"}, "%s",
+                  weir_story_time(story, t).text);
 }
 
 static void draw_caption(struct diagram *diagram, const struct row *row)
 {
     const struct weir_record *record = &row->scene->record;
-    enum weir_arrow arrow = weir_arrow_of(record);
+    enum weir_arrow arrow = row->scene->end.arrow;
     bool left = side_of(diagram, row) == 0;
-    bool trouble = !arrow && record->kind != WEIR_KIND_STATE;
+    bool trouble = weir_scene_is_trouble(row->scene);
     double x = x_of(diagram, record->rank), text_x = x + (left ? -14 : 14);
     if (!diagram->paired) {
         text_x = x_of(diagram, diagram->story->ranks[diagram->story->rank_count - 1]) + 44;
@@ -201,13 +182,12 @@ static void draw_caption(struct diagram *diagram, const struct row *row)
     }
     const char *colour = trouble ? WEIR_RED : arrow ? arrows[arrow].colour : WEIR_INK;
     weir_svg_text(diagram->svg, text_x, row->y,
-                  (struct weir_pen){TEXT_SIZE, colour, left ? "end" : "start"}, "%s",
-                  row->caption->str);
+                  (struct weir_pen){TEXT_SIZE, colour, left ? "end" : "start"}, "%s", row->caption);
     if (!diagram->timed[left] || diagram->timed[left]->t != record->t)
         draw_time(diagram->svg,
                   left || !diagram->paired ? WEIR_SVG_MARGIN + TIME_WIDTH - 14
                                            : diagram->width - WEIR_SVG_MARGIN,
-                  row->y, record->t, diagram->end[-1].scene->record.t);
+                  row->y, record->t, diagram->story);
     diagram->timed[left] = record;
     if (!arrow)
         draw_mark(diagram->svg, trouble, x, row->y);
@@ -215,14 +195,12 @@ static void draw_caption(struct diagram *diagram, const struct row *row)
 
 static void draw_gap(const struct diagram *diagram, const struct row *row)
 {
-    double top = row[-1].y + ROW;
+    g_autofree char *caption = weir_gap_caption(&row->scene->gap);
+    double top = row->gap_y;
     weir_svg_box(diagram->svg, WEIR_SVG_MARGIN, top, diagram->width - 2 * WEIR_SVG_MARGIN,
                  GAP_HEIGHT, WEIR_PAPER, "rx=\"4\"");
     weir_svg_text(diagram->svg, diagram->width / 2, top + GAP_HEIGHT / 2.0,
-                  (struct weir_pen){TEXT_SIZE, WEIR_GREY, "middle"},
-                  "%" PRIu64 " events left out (--from %.3fus --to %.3fus)", row->scene->skipped,
-                  (double)row[-1].scene->record.t / WEIR_US,
-                  (double)row->scene->record.t / WEIR_US);
+                  (struct weir_pen){TEXT_SIZE, WEIR_GREY, "middle"}, "%s", caption);
 }
 
 static void draw_lifelines(const struct diagram *diagram)
@@ -242,11 +220,11 @@ static void draw_legend(struct diagram *diagram)
     double x = WEIR_SVG_MARGIN, y = WEIR_SVG_TOP + 8;
     bool used[WEIR_ARROWS] = {false};
     for (const struct row *row = diagram->rows; row < diagram->end; row++)
-        used[weir_arrow_of(&row->scene->record)] = true;
+        used[row->scene->end.arrow] = true;
     for (enum weir_arrow arrow = WEIR_ARROW_HANDSHAKE; arrow < WEIR_ARROWS; arrow++) {
         if (used[arrow]) {
             draw_arrow(diagram->svg, arrow, x, y, x + 42, y);
-            x += 66 + weir_svg_text(diagram->svg, x + 48, y, pen, "%s", arrows[arrow].name);
+            x += 66 + weir_svg_text(diagram->svg, x + 48, y, pen, "%s", weir_arrow_name(arrow));
         }
     }
     for (int trouble = 0; trouble < 2; trouble++) {
@@ -259,31 +237,18 @@ static void draw_legend(struct diagram *diagram)
 static void draw_ending(struct diagram *diagram)
 {
     g_autoptr(GPtrArray) lines = weir_story_ending(diagram->story);
-    double top = diagram->bottom, x = WEIR_SVG_MARGIN + 14, height = 34 + 20.0 * lines->len;
-    weir_svg_box(diagram->svg, WEIR_SVG_MARGIN, top, diagram->width - 2 * WEIR_SVG_MARGIN, height,
-                 lines->len ? "#fdf0e9" : WEIR_PAPER,
-                 lines->len ? "rx=\"6\" stroke=\"" WEIR_RED "\"" : "rx=\"6\"");
-    weir_svg_text(diagram->svg, x, top + 17,
-                  (struct weir_pen){13, lines->len ? WEIR_RED : WEIR_INK, .bold = TRUE}, "%s at %s",
-                  lines->len ? "Left waiting" : "No rank shown is left waiting",
-                  weir_time_text(diagram->story->overview.end_ns).text);
+    double top = diagram->bottom, x = WEIR_SVG_MARGIN + 14, height = 14 + 20.0 * lines->len;
+    bool hung = lines->len > 1;
     for (guint i = 0; i < lines->len; i++)
-        weir_svg_text(diagram->svg, x, top + 38 + 20.0 * i, (struct weir_pen){13, WEIR_INK}, "%s",
+        diagram->width = MAX(diagram->width, 2 * x + weir_svg_text_width(lines->pdata[i], 13));
+    weir_svg_box(diagram->svg, WEIR_SVG_MARGIN, top, diagram->width - 2 * WEIR_SVG_MARGIN, height,
+                 hung ? "#fdf0e9" : WEIR_PAPER,
+                 hung ? "rx=\"6\" stroke=\"" WEIR_RED "\"" : "rx=\"6\"");
+    for (guint i = 0; i < lines->len; i++)
+        weir_svg_text(diagram->svg, x, top + 17 + 20.0 * i,
+                      (struct weir_pen){13, hung && !i ? WEIR_RED : WEIR_INK, .bold = !i}, "%s",
                       (char *)lines->pdata[i]);
     diagram->bottom += height;
-}
-
-static void finish(const struct diagram *diagram)
-{
-    const struct weir_trace_info *info = weir_trace_info(diagram->story->trace);
-    g_autoptr(GString) note = g_string_new("In order, not to scale. # numbers a lane's messages.");
-    if (diagram->story->rank_count < info->ranks)
-        g_string_append_printf(note, " Only %zu of %u ranks; --rank chooses others.",
-                               diagram->story->rank_count, info->ranks);
-    if (!info->rank[diagram->story->ranks[0]].complete)
-        g_string_append(note, " The trace lacks some records.");
-    weir_svg_finish(diagram->svg, diagram->width, diagram->bottom + WEIR_SVG_MARGIN,
-                    "Who sent what, and when", note->str);
 }
 
 static char *draw(const struct weir_story *story)
@@ -292,29 +257,30 @@ static char *draw(const struct weir_story *story)
     struct diagram diagram = {story, g_string_new(""), rows, rows + story->scenes->len,
                               story->rank_count == 2};
     for (guint i = 0; i < story->scenes->len; i++)
-        rows[i] =
-            (struct row){&g_array_index(story->scenes, struct weir_scene, i), g_string_new("")};
+        rows[i] = (struct row){&g_array_index(story->scenes, struct weir_scene, i)};
     lay_out(&diagram);
     draw_legend(&diagram);
     draw_lifelines(&diagram);
     for (struct row *row = rows; row < diagram.end; row++) {
-        if (row->scene->skipped)
+        if (row->scene->gap.count)
             draw_gap(&diagram, row);
-        if (row->caption->len)
+        if (*row->caption)
             draw_caption(&diagram, row);
         draw_message(&diagram, row);
-        g_string_free(row->caption, TRUE);
+        g_free(row->caption);
     }
     draw_ending(&diagram);
-    finish(&diagram);
+    g_autofree char *note = weir_story_note(story);
+    weir_svg_finish(diagram.svg, diagram.width, diagram.bottom + WEIR_SVG_MARGIN,
+                    "Who sent what, and when", note);
     return g_string_free(diagram.svg, FALSE);
 }
 
-char *weir_sequence_svg(const struct weir_trace *trace, const struct weir_filter *filter,
-                        struct weir_error *error)
+char *weir_sequence_svg(const struct weir_chart_plan *plan, struct weir_error *error)
 {
     struct weir_story story;
-    char *svg = weir_story_choose(&story, trace, filter, error) == WEIR_OK ? draw(&story) : NULL;
+    char *svg =
+        weir_story_choose(&story, plan, SLIDE_SCENES, error) == WEIR_OK ? draw(&story) : NULL;
     weir_story_clear(&story);
     return svg;
 }

@@ -1,31 +1,44 @@
-/* A trace may have millions of events, and a slide has room for a few dozen. The story keeps the
- * start, the end, and a glimpse of the first time that each new sort of thing happens. */
+/* A trace may have millions of events, and a slide has room for a few dozen. So the trace is told
+ * twice: once to count its scenes, and once to keep the first messages, the first thing that went
+ * wrong, and the end. */
 #include "render/story.h"
 
 #include <string.h>
 
 #include "base/error.h"
 #include "base/machine.h"
-#include "trace/causes.h"
 
 enum {
     USUAL_LIFELINES = 4,
-    OPENING_SCENES = 44,
-    CHOSEN_OPENING_SCENES = 400, /* Someone who gives times wants to see what is between them. */
-    GLIMPSE_SCENES = 6,
-    CLOSING_SCENES = 20,
-    FEWEST_LEFT_OUT = 8,
+    WINDOW_ROOM = 400, /* Someone who gives times wants to see what is between them. */
+    FEWEST_LEFT_OUT = 5,
     QUEUES = WEIR_WAITER_INBOX + 1, /* The waiters that are queues come first. */
+};
+
+/* Scenes, by number. */
+struct span {
+    uint64_t first, count;
+};
+
+enum {
+    OPENING,
+    FAULT,
+    CLOSING,
+    SPANS
 };
 
 struct teller {
     struct weir_story *story;
     int64_t balance[WEIR_MOST_LIFELINES][WEIR_MOST_LIFELINES][WEIR_LANES][WEIR_CURRENCIES];
     uint16_t stalled[WEIR_MOST_LIFELINES][WEIR_MOST_LIFELINES][QUEUES]
-                    [WEIR_LANES]; /* Why, plus one. */
-    bool seen[WEIR_ARROWS + WEIR_KIND_COUNT];
-    size_t kept;    /* Scenes before this one stay. The rest are the latest few. */
-    size_t to_keep; /* How many of the next will stay too. */
+                    [WEIR_LANES];         /* Why, plus one. */
+    bool in_trouble[WEIR_MOST_LIFELINES]; /* Its device has met some since its last message. */
+    struct weir_arrows *arrows;
+    struct weir_scene last[WEIR_MOST_LIFELINES]; /* Each rank's latest. */
+
+    uint64_t count, first_message, first_fault;
+    const struct span *spans; /* What to keep; NULL while counting. */
+    struct weir_omission gap;
 };
 
 int weir_story_lifeline(const struct weir_story *story, int64_t rank)
@@ -83,24 +96,6 @@ static enum weir_status choose_ranks(struct weir_story *story, const struct weir
     return WEIR_OK;
 }
 
-enum weir_arrow weir_arrow_of(const struct weir_record *record)
-{
-    static const enum weir_arrow by_path[] = {
-        [WEIR_PATH_SEND] = WEIR_ARROW_SEND,        [WEIR_PATH_RING] = WEIR_ARROW_RING,
-        [WEIR_PATH_WRITE] = WEIR_ARROW_WRITE,      [WEIR_PATH_READ] = WEIR_ARROW_READ,
-        [WEIR_PATH_FETCH_ADD] = WEIR_ARROW_ATOMIC, [WEIR_PATH_COMPARE_SWAP] = WEIR_ARROW_ATOMIC,
-    };
-    struct weir_message_end end;
-    if (record->kind == WEIR_KIND_OOB_SEND || record->kind == WEIR_KIND_OOB_RECEIVE)
-        return weir_message_end_of(record, &end) ? WEIR_ARROW_HANDSHAKE : WEIR_ARROW_NONE;
-    if ((record->kind != WEIR_KIND_POST && record->kind != WEIR_KIND_ARRIVE) ||
-        record->peer == WEIR_NO_PEER || record->wire.status != WEIR_OK ||
-        record->wire.path >= WEIR_LEN(by_path))
-        return WEIR_ARROW_NONE;
-    return record->wire.type == WEIR_MESSAGE_CREDIT ? WEIR_ARROW_CREDIT
-                                                    : by_path[record->wire.path];
-}
-
 /* A queue parks again whenever its length changes, but only a new reason is news. */
 static bool is_new_stall(uint16_t stalled[QUEUES][WEIR_LANES], const struct weir_record *record)
 {
@@ -125,9 +120,13 @@ static bool follow(struct teller *teller, struct weir_scene *scene, int own, int
         return false;
     case WEIR_KIND_POST:
         currency = weir_currency_with_balance(record->wire.spends);
-        if (currency < WEIR_CURRENCIES && record->wire.lane < WEIR_LANES)
+        if (currency < WEIR_CURRENCIES && record->wire.lane < WEIR_LANES &&
+            record->wire.status == WEIR_OK)
             scene->balance = teller->balance[own][peer][record->wire.lane][currency];
+        scene->currency = currency;
         return true;
+    case WEIR_KIND_MISHAP: /* A device may retry for ever, and the first time tells it all. */
+        return !teller->in_trouble[own];
     case WEIR_KIND_PARK:
     case WEIR_KIND_WAKE:
         return is_new_stall(teller->stalled[own][peer], record);
@@ -167,45 +166,53 @@ static bool extend_chain(struct weir_scene *scene, const struct weir_record *ste
     return true;
 }
 
-static bool joins_last_scene(GArray *scenes, const struct weir_record *record)
+/* A rank's QP step joins its last scene if that is one too, whether or not it was kept. */
+static bool joins_last_scene(struct teller *teller, struct weir_scene *last,
+                             const struct weir_record *record)
 {
-    for (guint i = scenes->len; is_qp_step(record) && i > 0; i--) {
-        struct weir_scene *scene = &g_array_index(scenes, struct weir_scene, i - 1);
-        if (scene->record.rank == record->rank)
-            return extend_chain(scene, record);
+    GArray *scenes = teller->story->scenes;
+    if (!extend_chain(last, record))
+        return false;
+    for (guint i = scenes->len; i-- > 0;) {
+        struct weir_scene *kept = &g_array_index(scenes, struct weir_scene, i);
+        if (kept->number == last->number)
+            extend_chain(kept, record);
+        if (kept->number <= last->number)
+            break;
     }
-    return false;
+    return true;
 }
 
-static bool is_first_of_its_sort(struct teller *teller, const struct weir_record *record)
+bool weir_scene_is_trouble(const struct weir_scene *scene)
 {
-    enum weir_arrow arrow = weir_arrow_of(record);
-    bool *seen = &teller->seen[arrow ? (int)arrow : WEIR_ARROWS + record->kind], first = !*seen;
-    *seen = true;
-    return first && record->kind != WEIR_KIND_WITHHOLD && record->kind != WEIR_KIND_PARK;
+    return !scene->end.arrow && scene->record.kind != WEIR_KIND_STATE;
+}
+
+/* Stalls come and go in a healthy run. */
+static bool is_fault(const struct weir_scene *scene)
+{
+    unsigned kind = scene->record.kind;
+    return weir_scene_is_trouble(scene) && kind != WEIR_KIND_PARK && kind != WEIR_KIND_WITHHOLD &&
+           kind != WEIR_KIND_OOB_RECEIVE && kind != WEIR_KIND_OOB_SEND;
 }
 
 static void add_scene(struct teller *teller, struct weir_scene *scene)
 {
-    GArray *scenes = teller->story->scenes;
-    extend_chain(scene, &scene->record);
-    g_array_append_val(scenes, *scene);
-    bool glimpse = is_first_of_its_sort(teller, &scene->record);
-    size_t room = glimpse ? GLIMPSE_SCENES / 2 : CLOSING_SCENES;
-    if (!g_array_index(scenes, struct weir_scene, teller->kept).skipped &&
-        scenes->len - teller->kept < room + FEWEST_LEFT_OUT)
-        room += FEWEST_LEFT_OUT;
-    while (scenes->len - teller->kept > room) {
-        struct weir_scene *oldest = &g_array_index(scenes, struct weir_scene, teller->kept);
-        oldest[1].skipped = oldest->skipped + 1;
-        g_array_remove_index(scenes, teller->kept);
+    if (!teller->first_message && scene->end.arrow > WEIR_ARROW_HANDSHAKE)
+        teller->first_message = scene->number;
+    if (!teller->first_fault && is_fault(scene))
+        teller->first_fault = scene->number;
+    for (size_t i = 0; teller->spans && i < SPANS; i++) {
+        if (scene->number - teller->spans[i].first < teller->spans[i].count) {
+            scene->gap = teller->gap;
+            g_array_append_val(teller->story->scenes, *scene);
+            teller->gap.count = 0;
+            return;
+        }
     }
-    if (glimpse)
-        teller->to_keep = MAX(teller->to_keep, GLIMPSE_SCENES);
-    if (teller->to_keep) {
-        teller->to_keep--;
-        teller->kept = scenes->len;
-    }
+    if (!teller->gap.count++)
+        teller->gap.from_ns = scene->record.t;
+    teller->gap.to_ns = scene->record.t;
 }
 
 static void consider(struct teller *teller, const struct weir_moment *moment, bool in_time)
@@ -216,29 +223,78 @@ static void consider(struct teller *teller, const struct weir_moment *moment, bo
         record->peer == WEIR_NO_PEER ? own : weir_story_lifeline(teller->story, record->peer);
     if (own < 0 || peer < 0)
         return;
-    struct weir_scene scene = {*record, .balance = -1};
+    struct weir_scene scene = {*record, .number = teller->count + 1, .balance = -1};
+    weir_arrows_follow(teller->arrows, record, in_time ? scene.number : UINT64_MAX, &scene.end);
     if (!follow(teller, &scene, own, peer) || !in_time ||
-        joins_last_scene(teller->story->scenes, record))
+        joins_last_scene(teller, &teller->last[own], record))
         return;
-    g_strlcpy(scene.text, (const char *)moment->extra, sizeof scene.text);
+    if (scene.end.arrow || record->kind == WEIR_KIND_MISHAP)
+        teller->in_trouble[own] = !scene.end.arrow;
+    teller->count++;
+    memcpy(scene.extra, moment->extra, record->extra);
+    extend_chain(&scene, record);
+    teller->last[own] = scene;
     add_scene(teller, &scene);
 }
 
-enum weir_status weir_story_choose(struct weir_story *story, const struct weir_trace *trace,
-                                   const struct weir_filter *filter, struct weir_error *error)
+static void tell(struct teller *teller, struct weir_story *story, const struct weir_filter *filter,
+                 const struct span *spans)
 {
-    *story = (struct weir_story){trace, .scenes = g_array_new(0, 0, sizeof(struct weir_scene))};
-    weir_overview_take(&story->overview, trace, filter);
-    if (choose_ranks(story, filter, error) != WEIR_OK)
-        return WEIR_ERR_INVALID;
-    struct teller teller = {story};
-    teller.to_keep = filter->to_ns == UINT64_MAX ? OPENING_SCENES : CHOSEN_OPENING_SCENES;
-    memset(teller.balance, -1, sizeof teller.balance);
-    struct weir_cursor *cursor = weir_cursor_new(trace);
+    *teller = (struct teller){story, .arrows = weir_arrows_new(story->trace), .spans = spans};
+    memset(teller->balance, -1, sizeof teller->balance);
+    struct weir_cursor *cursor = weir_cursor_new(story->trace);
     for (const struct weir_moment *moment;
          (moment = weir_cursor_next(cursor)) && moment->record.t <= filter->to_ns;)
-        consider(&teller, moment, moment->record.t >= filter->from_ns);
+        consider(teller, moment, moment->record.t >= filter->from_ns);
     weir_cursor_free(cursor);
+    weir_arrows_free(teller->arrows);
+}
+
+/* A hang is understood from its end, and a good run from its first messages. A gap so short that
+ * its band would be no smaller is closed. */
+static void choose_spans(struct span spans[SPANS], const struct teller *told, uint64_t room,
+                         bool from_start)
+{
+    uint64_t count = told->count, fault = told->first_fault;
+    bool hung = told->story->overview.waits->len && !from_start;
+    uint64_t closing = MIN(hung ? room * 3 / 4 : (room + 3) / 4, count);
+    spans[CLOSING] = (struct span){count - closing + 1, closing};
+    spans[OPENING] =
+        (struct span){from_start || !told->first_message ? 1 : told->first_message, room - closing};
+    if (fault >= spans[OPENING].first + spans[OPENING].count && fault < spans[CLOSING].first) {
+        spans[FAULT] = (struct span){fault - MIN(fault - 1, room / 10), room / 4};
+        spans[OPENING].count -= MIN(spans[OPENING].count, spans[FAULT].count);
+    }
+    if (count <= room + FEWEST_LEFT_OUT)
+        spans[OPENING] = (struct span){1, count};
+    for (uint64_t i = 0, next = 1; i < SPANS; i++) {
+        if (!spans[i].count)
+            continue;
+        if (spans[i].first > next && spans[i].first - next < FEWEST_LEFT_OUT)
+            spans[i] = (struct span){next, spans[i].first + spans[i].count - next};
+        next = MAX(next, spans[i].first + spans[i].count);
+    }
+}
+
+enum weir_status weir_story_choose(struct weir_story *story, const struct weir_chart_plan *plan,
+                                   size_t room, struct weir_error *error)
+{
+    const struct weir_filter *filter = plan->filter;
+    *story =
+        (struct weir_story){plan->trace, .scenes = g_array_new(0, 0, sizeof(struct weir_scene))};
+    weir_overview_take(&story->overview, plan->trace, filter);
+    if (choose_ranks(story, filter, error) != WEIR_OK)
+        return WEIR_ERR_INVALID;
+    bool windowed = filter->from_ns || filter->to_ns != UINT64_MAX;
+    g_autofree struct teller *teller = g_new(struct teller, 1);
+    struct span spans[SPANS] = {{0}};
+    tell(teller, story, filter, NULL);
+    choose_spans(spans, teller,
+                 plan->events ? plan->events
+                 : windowed   ? WINDOW_ROOM
+                              : room,
+                 windowed || plan->events);
+    tell(teller, story, filter, spans);
     return WEIR_OK;
 }
 

@@ -2,16 +2,7 @@
 
 #include <string.h>
 
-/* A trace's text may hold any bytes, and XML allows no control characters, even escaped. */
-static char *escape(const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    g_autoptr(GString) printable = g_string_new("");
-    for (const char *at = valid; *at; at = g_utf8_next_char(at))
-        g_string_append_unichar(printable,
-                                g_unichar_isprint(g_utf8_get_char(at)) ? g_utf8_get_char(at) : ' ');
-    return g_markup_escape_text(printable->str, -1);
-}
+#include "render/text.h"
 
 double weir_svg_text_width(const char *text, double size)
 {
@@ -27,7 +18,7 @@ double weir_svg_text(GString *svg, double x, double y, struct weir_pen pen, cons
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *escaped = escape(text);
+    g_autofree char *escaped = weir_text_xml(text);
     g_string_append_printf(svg,
                            "<text x=\"%.1f\" y=\"%.1f\" font-size=\"%g\" fill=\"%s\" "
                            "text-anchor=\"%s\"%s>%s</text>\n",
@@ -62,7 +53,7 @@ void weir_svg_finish(GString *svg, double width, double height, const char *titl
     double second = weir_svg_text(titles, WEIR_SVG_MARGIN, 55, (struct weir_pen){13, WEIR_GREY},
                                   "%s", subtitle);
     width = MAX(width, MAX(first, second) + 2 * WEIR_SVG_MARGIN);
-    g_autofree char *escaped = escape(title);
+    g_autofree char *escaped = weir_text_xml(title);
     g_autofree char *head = g_strdup_printf(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" height=\"%.0f\" "
