@@ -27,6 +27,10 @@ enum weir_nic_kind {
     WEIR_NIC_VERBS,
     WEIR_NIC_OFI
 };
+enum weir_atomics {
+    WEIR_ATOMICS_DEVICE,
+    WEIR_ATOMICS_HOST
+};
 enum weir_trace_mode {
     WEIR_TRACE_OFF,
     WEIR_TRACE_FLIGHT,
@@ -38,13 +42,13 @@ struct weir_settings {
     uint64_t credits, credit_window, credit_reserve, send_slots, signal_every;
     uint64_t srq, srq_buffers, srq_low, srq_budget, srq_share;
     uint64_t ring_slots, ring_threshold, ring_window, ring_peers, ring_slot_bytes;
-    uint64_t eager_limit, fragment_bytes, inline_limit, transfer_limit, read_depth;
+    uint64_t eager_limit, fragment_bytes, inline_limit, transfer_limit, read_depth, atomics;
     uint64_t pool_bytes, pin_limit, cq_size;
     uint64_t overflow_bytes, event_slots, match_window, max_operations, get_retries;
     uint64_t resend_interval, connect_timeout, close_timeout;
     uint64_t nic, port, gid_index, pkey, service_level, traffic_class, static_rate, mtu;
     uint64_t ack_timeout, retry_count, rnr_timer, rnr_retry;
-    uint64_t trace, trace_limit, trace_tail;
+    uint64_t trace, trace_limit, trace_tail, trace_packets;
     uint64_t threads, unsafe;
     char device[WEIR_NAME_BYTES], provider[WEIR_NAME_BYTES], interface[WEIR_NAME_BYTES];
     char trace_dir[WEIR_PATH_BYTES];

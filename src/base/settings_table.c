@@ -8,6 +8,7 @@
 
 CHOICES(on_off, {"off"}, {"on"});
 CHOICES(nics, {"auto"}, {"sim"}, {"verbs"}, {"ofi"});
+CHOICES(performers, {"device"}, {"host"});
 CHOICES(trace_modes, {"off"}, {"flight"}, {"full"});
 CHOICES(rates, {"auto"}, {"2.5"}, {"5"}, {"10"}, {"14"}, {"20"}, {"25"}, {"30"}, {"40"}, {"50"},
         {"56"}, {"60"}, {"80"}, {"100"}, {"120"}, {"200"}, {"300"}, {"400"});
@@ -65,6 +66,9 @@ const struct weir_setting weir_setting_rows[] = {
      "Longest single RDMA read or write, if the device allows as much"},
     {COUNT(read_depth, 1, 128), DEFAULT("4"),
      "Reads and atomics outstanding per peer, if the device allows as many"},
+    {CHOICE(atomics, performers), DEFAULT("device"),
+     "Who performs an atomic: the target's device if it can, or its processor, whose own atomics "
+     "then agree"},
     {SIZE(pool_bytes, 0, 64 * WEIR_GIB), DEFAULT("2MiB"),
      "Most memory in each pool of send fragments; a pool always has one fragment"},
     {SIZE(pin_limit, 0, UINT64_MAX), DERIVED("the locked-memory limit"),
@@ -122,6 +126,8 @@ const struct weir_setting weir_setting_rows[] = {
      "Size of a file's records at which a full trace becomes a flight trace"},
     {SIZE(trace_tail, 4 * WEIR_KIB, 4 * WEIR_GIB), DEFAULT("1MiB"),
      "Size of a flight trace's tail, rounded down to a power of two"},
+    {COUNT(trace_packets, 0, UINT64_MAX), DEFAULT("1000000"),
+     "The most packets that a simulation's full trace keeps, for weir export"},
 
     {CHOICE(threads, on_off), DEFAULT("off"), "Let several threads use the context"},
     {CHOICE(unsafe, on_off), DEFAULT("off"), "Accept settings that can hang"},
