@@ -4,3 +4,8 @@ foreach(example IN LISTS examples)
   add_executable(${name} ${example})
   target_link_libraries(${name} PRIVATE weir-tools)
 endforeach()
+
+# This one uses no part of Weir but a header.
+add_executable(verbs_credits credits/protocol.c credits/link.c)
+target_include_directories(verbs_credits PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(verbs_credits PRIVATE PkgConfig::VERBS)
