@@ -121,10 +121,17 @@ void weir_model_timer_fire(struct weir_model_qp *qp)
         qp->requester.rnr_waiting = false;
         return;
     }
+    const struct weir_model_config *config = &qp->device->config;
+    uint64_t wait_ns = weir_model_ack_timeout_ns(qp->attr.timeout);
+    if (config->hooks->underway &&
+        config->hooks->underway(config->host, qp->attr.dest_qp_num, qp->deadline_ns - wait_ns)) {
+        weir_model_timer_set(qp, wait_ns);
+        return;
+    }
     weir_model_observe(
         qp, (struct weir_model_note){.kind = WEIR_MODEL_NOTE_TIMEOUT,
                                      .psn = qp->requester.unacked_psn & WEIR_MODEL_PSN_MASK,
-                                     .wait_ns = weir_model_ack_timeout_ns(qp->attr.timeout)});
+                                     .wait_ns = wait_ns});
     retry(qp, "does not answer");
 }
 

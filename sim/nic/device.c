@@ -69,10 +69,10 @@ bool weir_model_wants_to_transmit(const struct weir_model_device *device)
 }
 
 /* A request gives way only once, or a peer that kept reading could silence this QP. */
-static bool take_turn(struct weir_model_qp *qp, struct weir_model_packet *packet)
+static bool take_turn(struct weir_model_qp *qp, bool room, struct weir_model_packet *packet)
 {
     bool replies = weir_model_reply_ready(qp);
-    bool contested = replies && weir_model_request_ready(qp);
+    bool contested = replies && room && weir_model_request_ready(qp);
     if (contested)
         replies = !qp->passed_over && weir_model_choose(qp->device, WEIR_MODEL_CHOOSE_TURN, 2) == 0;
     qp->passed_over = contested && replies;
@@ -82,16 +82,36 @@ static bool take_turn(struct weir_model_qp *qp, struct weir_model_packet *packet
     return true;
 }
 
+static bool has_room(const struct weir_model_qp *qp)
+{
+    const struct weir_model_config *config = &qp->device->config;
+    return !config->hooks->has_room ||
+           config->hooks->has_room(config->host, weir_model_request_target(qp));
+}
+
+void weir_model_resume(struct weir_model_device *device)
+{
+    struct weir_model_qp *qp;
+    while ((qp = WEIR_LIST_POP(&device->aside, struct weir_model_qp, aside_link)))
+        weir_model_qp_schedule(qp);
+}
+
 bool weir_model_transmit(struct weir_model_device *device, uint64_t now_ns,
                          struct weir_model_packet *packet, uint8_t *payload)
 {
     device->now_ns = now_ns;
     struct weir_model_qp *qp;
     while ((qp = WEIR_LIST_POP(&device->ready, struct weir_model_qp, ready_link))) {
+        bool room = has_room(qp);
+        if (!room && !weir_model_reply_is_bare(qp)) {
+            if (!weir_list_holds(&device->aside, &qp->aside_link))
+                weir_list_append(&device->aside, &qp->aside_link);
+            continue;
+        }
         *packet = (struct weir_model_packet){
             .dest_qp = qp->attr.dest_qp_num, .src_qp = qp->number, .payload = payload};
         weir_model_address_write(device, &qp->attr.ah_attr, packet);
-        bool built = take_turn(qp, packet);
+        bool built = take_turn(qp, room, packet);
         weir_model_qp_update(qp);
         if (built && !device->port_down)
             return true;

@@ -1,7 +1,7 @@
 /* A model of an RDMA device with one port, packet by packet, and as strict as hardware.
  *
  * It has two faces. The host's is verbs, in the vocabulary of <infiniband/verbs.h>. The wire's is
- * five calls at the end of this file. The device has no clock, thread or randomness: the same
+ * six calls at the end of this file. The device has no clock, thread or randomness: the same
  * calls and the same answers from its hooks always give the same results. It takes no locks.
  *
  * A call that can be refused returns 0 or a positive errno, as verbs does: ENOMEM for a full
@@ -145,6 +145,8 @@ void weir_model_qp_destroy(struct weir_model_qp *qp);
 int weir_model_qp_modify(struct weir_model_qp *qp, const struct ibv_qp_attr *attr, int mask,
                          struct weir_error *error);
 void weir_model_qp_query(const struct weir_model_qp *qp, struct ibv_qp_attr *attr);
+/* NULL if no QP has that number. */
+struct weir_model_qp *weir_model_qp_find(const struct weir_model_device *device, uint32_t number);
 uint32_t weir_model_qp_number(const struct weir_model_qp *qp);
 enum ibv_qp_state weir_model_qp_state(const struct weir_model_qp *qp);
 /* Why the QP is in ERR or SQE, which explains its failed completions; NULL in any other state. */
@@ -181,6 +183,8 @@ uint64_t weir_model_deadline_ns(const struct weir_model_device *device);
  * now, not at the post. Returns false if no packet came of it, and then none is wanted. */
 bool weir_model_transmit(struct weir_model_device *device, uint64_t now_ns,
                          struct weir_model_packet *packet, uint8_t *payload);
+/* The QPs that the `has_room` hook has set aside may try again. */
+void weir_model_resume(struct weir_model_device *device);
 /* Acts on a packet at once and keeps no pointer to it. Answers wait for weir_model_transmit(). */
 void weir_model_receive(struct weir_model_device *device, uint64_t now_ns,
                         const struct weir_model_packet *packet);

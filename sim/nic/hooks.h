@@ -76,6 +76,12 @@ struct weir_model_hooks {
      * hold `expected`, and gives what they held. Without it, an atomic is a read and a write. */
     uint64_t (*compare_swap)(void *host, void *region, uint64_t offset, uint64_t expected,
                              uint64_t value);
+    /* Could the wire take a full packet for that QP? If not, the sender gets out only an ACK or a
+     * NAK, and is set aside until weir_model_resume(). Other QPs carry on. */
+    bool (*has_room)(void *host, uint32_t dest_qp);
+    /* An acknowledgement timer that was set at `since_ns` has run out. True says that the wire is
+     * to blame, so that the timer is set again and no retry is spent. */
+    bool (*underway)(void *host, uint32_t dest_qp, uint64_t since_ns);
 };
 
 #endif

@@ -5,7 +5,8 @@
  * is the same without answers, and UD is one packet with an address of its own (datagram.c).
  *
  * Every public call that touches a QP ends with weir_model_qp_update(), which keeps the invariant
- * that the wire relies on: a QP is in the device's `ready` list exactly while it can send. */
+ * that the wire relies on: a QP is in the device's `ready` list exactly while it can send, unless
+ * the wire has had it set aside. */
 #ifndef WEIR_NIC_MODEL_H
 #define WEIR_NIC_MODEL_H
 
@@ -47,7 +48,7 @@ struct weir_model_device {
     uint64_t now_ns;
     struct weir_model_handles qps, regions;
     struct weir_list cqs, srqs;
-    struct weir_list ready;
+    struct weir_list ready, aside;
     struct weir_model_qp **timers; /* A heap, soonest first, with room for every QP. */
     uint32_t timer_count, timer_room;
     struct weir_model_late late;
@@ -165,7 +166,7 @@ struct weir_model_qp {
     struct weir_model_qp_config config;
     struct ibv_qp_attr attr;
     uint32_t number;
-    struct weir_link ready_link;
+    struct weir_link ready_link, aside_link;
     bool passed_over;     /* A request waited while its last packet, a reply, went. */
     uint32_t timer_place; /* In the heap, counting from 1; 0 while the timer is off. */
     uint64_t deadline_ns;
@@ -323,6 +324,8 @@ void weir_model_qp_free(void *object);
 
 /* requester.c */
 bool weir_model_request_ready(const struct weir_model_qp *qp);
+/* The QP that its next packet is for. */
+uint32_t weir_model_request_target(const struct weir_model_qp *qp);
 /* False if the request turned out to be faulty. */
 bool weir_model_request_build(struct weir_model_qp *qp, struct weir_model_packet *packet);
 
@@ -348,6 +351,8 @@ void weir_model_acknowledge(struct weir_model_qp *qp, uint8_t syndrome, uint32_t
 /* Answers `psn` with a fatal NAK, and fails the QP. */
 void weir_model_reject(struct weir_model_qp *qp, uint8_t syndrome, uint32_t psn, const char *why);
 void weir_model_duplicate_receive(struct weir_model_qp *qp, const struct weir_model_packet *packet);
+/* The next reply is an ACK or a NAK, with no data. */
+bool weir_model_reply_is_bare(const struct weir_model_qp *qp);
 bool weir_model_reply_ready(const struct weir_model_qp *qp);
 void weir_model_reply_build(struct weir_model_qp *qp, struct weir_model_packet *packet);
 

@@ -121,6 +121,8 @@ void weir_model_qp_reset(struct weir_model_qp *qp)
     qp->responder = (struct weir_model_responder){.fetches = qp->responder.fetches};
     qp->attr = (struct ibv_qp_attr){.qp_state = qp->attr.qp_state};
     qp->completion_lost = false;
+    if (weir_list_holds(&qp->device->aside, &qp->aside_link))
+        weir_list_remove(&qp->device->aside, &qp->aside_link);
     weir_model_qp_schedule(qp);
 }
 
@@ -130,6 +132,11 @@ void weir_model_qp_destroy(struct weir_model_qp *qp)
     count_users(&qp->config, -1);
     weir_model_handle_remove(&qp->device->qps, qp->number);
     weir_model_qp_free(qp);
+}
+
+struct weir_model_qp *weir_model_qp_find(const struct weir_model_device *device, uint32_t number)
+{
+    return weir_model_handle_find(&device->qps, number);
 }
 
 uint32_t weir_model_qp_number(const struct weir_model_qp *qp)

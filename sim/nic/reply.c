@@ -69,6 +69,11 @@ bool weir_model_reply_ready(const struct weir_model_qp *qp)
     return (qp->responder.ack_due && qp->device->late.qp != qp) || fetch_due(qp);
 }
 
+bool weir_model_reply_is_bare(const struct weir_model_qp *qp)
+{
+    return weir_model_reply_ready(qp) && !fetch_due(qp);
+}
+
 /* False if the region has gone since the request came, in which case an ACK or NAK is due instead.
  */
 static bool build_read_response(struct weir_model_qp *qp, struct weir_model_fetch *fetch,

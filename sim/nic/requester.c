@@ -31,6 +31,16 @@ bool weir_model_request_ready(const struct weir_model_qp *qp)
     return send->psn < requester->unacked_psn + WINDOW_PACKETS;
 }
 
+uint32_t weir_model_request_target(const struct weir_model_qp *qp)
+{
+    if (qp->config.type != IBV_QPT_UD)
+        return qp->attr.dest_qp_num;
+    const struct weir_model_send *send = weir_model_fifo_at(&qp->requester.sends, 0);
+    return send->operation->traits & WEIR_MODEL_IS_SEND
+               ? weir_model_destination_of(qp, send)->qp_num
+               : 0;
+}
+
 #define FAULT(why, status, ...) (weir_error_set(why, WEIR_ERR_INVALID, __VA_ARGS__), (status))
 
 static enum ibv_wc_status check_unreliable(const struct weir_model_qp *qp,
