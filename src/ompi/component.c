@@ -139,13 +139,13 @@ static enum weir_status begin_join(struct weir_card *card, struct weir_error *er
     return status;
 }
 
-static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_threads)
+static mca_btl_base_module_t **init(int *count, WEIR_BTL_UNUSED bool progress_threads,
+                                    bool mpi_threads)
 {
     struct weir_error error = {WEIR_ERR_NO_MEMORY, "out of memory"};
     struct weir_card card;
     int code = OPAL_ERROR;
-    weir_btl =
-        (struct weir_btl){.threads = progress_threads || mpi_threads || opal_using_threads()};
+    weir_btl = (struct weir_btl){.threads = mpi_threads || opal_using_threads()};
     mca_btl_base_module_t **modules = malloc(sizeof(void *));
     if (modules && begin_join(&card, &error) == WEIR_OK)
         OPAL_MODEX_SEND(code, OPAL_PMIX_GLOBAL, &mca_btl_weir_component.btl_version, &card,

@@ -1,6 +1,7 @@
-/* Atomics for devices that have none. The request is a message on the low lane, behind any earlier
- * writes, and the target's processor does the work inside progress. A later write could land before
- * it has, so the peer's other one-sided operations are held until the answer comes. */
+/* Atomics for devices that have none, and for atomics=host. The request is a message on the low
+ * lane, behind any earlier writes, and the target's processor does the work inside progress. A
+ * later write could land before it has, so the peer's other one-sided operations are held until the
+ * answer comes. */
 #include "base/bytes.h"
 #include "transport/closing.h"
 #include "transport/endpoint.h"
@@ -45,8 +46,9 @@ static void turn_into_message(struct weir_operation *operation)
 static void launch(struct weir_endpoint *endpoint, struct weir_operation *operation)
 {
     enum weir_path path = operation->send.path;
+    const struct weir_context *context = endpoint->context;
     if ((path == WEIR_PATH_FETCH_ADD || path == WEIR_PATH_COMPARE_SWAP) &&
-        !endpoint->context->world.nic->caps.atomics) {
+        (!context->world.nic->caps.atomics || context->settings.atomics == WEIR_ATOMICS_HOST)) {
         turn_into_message(operation);
         endpoint->atomic = operation;
     }

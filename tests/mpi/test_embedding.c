@@ -1,5 +1,5 @@
-/* The calls that a runtime needs in order to embed Weir, with this test as the runtime: two ranks in
- * one thread, whose cards are handed round in an array. */
+/* The calls that a runtime needs in order to embed Weir, with this test as the runtime: two ranks
+ * in one thread, whose cards are handed round in an array. */
 #include <glib.h>
 #include <string.h>
 
@@ -22,7 +22,8 @@ static struct weir_join *begin(int rank)
     struct weir_join *join = NULL;
     weir_settings_set(settings, "nic", "ofi", NULL);
     weir_settings_set(settings, "trace", "off", NULL);
-    const struct weir_roster *roster = WEIR_ARGS(weir_roster, .rank = rank, .ranks = 2, .find = find);
+    const struct weir_roster *roster =
+        WEIR_ARGS(weir_roster, .rank = rank, .ranks = 2, .find = find);
     g_assert_cmpint(weir_join_begin(settings, roster, &join, &cards[rank], &error), ==, WEIR_OK);
     weir_settings_free(settings);
     return join;
@@ -45,15 +46,17 @@ static void free_both(void)
 static void run_until_over(const enum weir_status *outcome)
 {
     for (int turn = 0; *outcome == WEIR_AGAIN; turn++)
-            weir_context_wait(ranks[turn % 2], 100000);
+        weir_context_wait(ranks[turn % 2], 100000);
 }
 
-static void on_done(G_GNUC_UNUSED struct weir_context *context, void *outcome, enum weir_status status)
+static void on_done(G_GNUC_UNUSED struct weir_context *context, void *outcome,
+                    enum weir_status status)
 {
     *(enum weir_status *)outcome = status;
 }
 
-static void on_message(G_GNUC_UNUSED struct weir_context *context, void *outcome, G_GNUC_UNUSED int peer, const void *data, size_t length)
+static void on_message(G_GNUC_UNUSED struct weir_context *context, void *outcome,
+                       G_GNUC_UNUSED int peer, const void *data, size_t length)
 {
     g_assert_cmpmem(data, length, "head and body", strlen("head and body"));
     *(enum weir_status *)outcome = WEIR_OK;
@@ -63,19 +66,22 @@ static void say_hello(void)
 {
     enum weir_status outcome = WEIR_AGAIN;
     weir_am_register(ranks[1], 0, on_message, &outcome);
-    const struct weir_am *message = WEIR_ARGS(weir_am, .peer = 1, .prefix = "head ", .prefix_length = 5, .data = "and body", .length = 8);
+    const struct weir_am *message = WEIR_ARGS(weir_am, .peer = 1, .prefix = "head ",
+                                              .prefix_length = 5, .data = "and body", .length = 8);
     g_assert_cmpint(weir_am_send(ranks[0], message, NULL), ==, WEIR_OK);
     run_until_over(&outcome);
 }
 
-static void test_prefix(void)
+G_GNUC_UNUSED static void test_prefix(void)
 {
     open_both();
     say_hello();
     size_t limit = weir_lane_limit(ranks[0], WEIR_LANE_HIGH);
     const struct weir_am *refused[] = {
-        WEIR_ARGS(weir_am, .peer = 1, .prefix = "", .prefix_length = 1, .data = "", .length = limit),
-        WEIR_ARGS(weir_am, .peer = 1, .prefix = "", .prefix_length = SIZE_MAX, .data = "", .length = 2),
+        WEIR_ARGS(weir_am, .peer = 1, .prefix = "", .prefix_length = 1, .data = "",
+                  .length = limit),
+        WEIR_ARGS(weir_am, .peer = 1, .prefix = "", .prefix_length = SIZE_MAX, .data = "",
+                  .length = 2),
         WEIR_ARGS(weir_am, .peer = 1, .prefix_length = 1),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(refused); i++)
@@ -83,15 +89,20 @@ static void test_prefix(void)
     free_both();
 }
 
-static void test_read_only(void)
+G_GNUC_UNUSED static void test_read_only(void)
 {
     open_both();
     uint64_t word = 7, got = 0;
     struct weir_key key;
     enum weir_status outcome = WEIR_AGAIN;
-    g_assert_cmpint(weir_memory_register_as(ranks[1], &word, sizeof word, 4, &key), ==, WEIR_ERR_INVALID);
-    g_assert_cmpint(weir_memory_register_as(ranks[1], &word, sizeof word, WEIR_MEMORY_READ_ONLY, &key), ==, WEIR_OK);
-    const struct weir_rma *rma = WEIR_ARGS(weir_rma, .peer = 1, .key = &key, .local = &got, .length = sizeof got, .operand = 1, .done = on_done, .user = &outcome);
+    g_assert_cmpint(weir_memory_register_as(ranks[1], &word, sizeof word, 4, &key), ==,
+                    WEIR_ERR_INVALID);
+    g_assert_cmpint(
+        weir_memory_register_as(ranks[1], &word, sizeof word, WEIR_MEMORY_READ_ONLY, &key), ==,
+        WEIR_OK);
+    const struct weir_rma *rma =
+        WEIR_ARGS(weir_rma, .peer = 1, .key = &key, .local = &got, .length = sizeof got,
+                  .operand = 1, .done = on_done, .user = &outcome);
     weir_rma_get(ranks[0], rma, NULL);
     run_until_over(&outcome);
     g_assert_cmpint(outcome, ==, WEIR_OK);
@@ -105,7 +116,7 @@ static void test_read_only(void)
     free_both();
 }
 
-static void test_without_rank_0(void)
+G_GNUC_UNUSED static void test_without_rank_0(void)
 {
     struct weir_context *context = NULL;
     published[0] = false;
@@ -134,7 +145,8 @@ static void test_bad_rosters(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
         g_assert_cmpint(weir_join_begin(NULL, bad[i], &join, cards, &error), ==, WEIR_ERR_INVALID);
-    g_assert_cmpint(weir_join_begin(NULL, &newer.roster, &join, cards, &error), ==, WEIR_ERR_UNSUPPORTED);
+    g_assert_cmpint(weir_join_begin(NULL, &newer.roster, &join, cards, &error), ==,
+                    WEIR_ERR_UNSUPPORTED);
     g_assert_cmpint(weir_join_finish(join, ranks, &error), ==, WEIR_ERR_INVALID);
 }
 
@@ -146,7 +158,8 @@ static void test_settings_list(void)
         const char *key = weir_settings_key(count);
         g_assert_nonnull(weir_settings_help(count));
         g_assert_true(weir_settings_set(settings, key, "auto", NULL) == WEIR_OK ||
-                      weir_settings_set(settings, key, weir_settings_default(count), NULL) == WEIR_OK);
+                      weir_settings_set(settings, key, weir_settings_default(count), NULL) ==
+                          WEIR_OK);
     }
     g_assert_cmpuint(count, >, 40);
     g_assert_null(weir_settings_help(count));
@@ -159,8 +172,10 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/embedding/bad-rosters", test_bad_rosters);
     g_test_add_func("/embedding/settings-list", test_settings_list);
+#ifdef WEIR_HAVE_OFI
     g_test_add_func("/embedding/prefix", test_prefix);
     g_test_add_func("/embedding/read-only", test_read_only);
     g_test_add_func("/embedding/without-rank-0", test_without_rank_0);
+#endif
     return g_test_run();
 }

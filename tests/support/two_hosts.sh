@@ -5,7 +5,8 @@
 # the real network. The second host's monotonic clock is a second ahead. The namespaces have no
 # names and need no root; they go when this script ends, as does every process in them.
 #
-# The veth's counters are left in veth.json.
+# The veth's counters are left in veth.json. MPIRUN may hold words to run in place of "mpirun", and
+# SLOTS a number of ranks for each host.
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 self=$(realpath "$0")
@@ -28,6 +29,7 @@ case $1 in
     be_host "${@:2}"
     ;;
 --as-ssh) # mpirun gives a host and the words of a shell command.
+    unset "${!OMPI_MCA_@}" # ssh would not pass these on.
     on_far_host unshare --time --monotonic 1 --fork sh -c "${*:3}"
     ;;
 --inside)
@@ -44,8 +46,10 @@ case $1 in
     # mpirun splits this path at spaces, which the checkout's may have.
     ln -sf "$self" as-ssh
     status=0
-    TMPDIR=$PWD mpirun --allow-run-as-root --host $near,$far -n 2 --bind-to none \
-        --mca plm_rsh_agent "$PWD/as-ssh --as-ssh" "${@:2}" || status=$?
+    read -r -a mpirun <<<"${MPIRUN:-mpirun}"
+    slots=${SLOTS:-1}
+    TMPDIR=$PWD "${mpirun[@]}" --allow-run-as-root --host "$near:$slots,$far:$slots" \
+        -n $((2 * slots)) --bind-to none --mca plm_rsh_agent "$PWD/as-ssh --as-ssh" "${@:2}" || status=$?
     ip -json -statistics link show near0 >veth.json
     exit $status
     ;;
