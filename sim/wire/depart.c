@@ -118,7 +118,7 @@ static bool unstick(struct weir_node *node, struct weir_peer *peer)
     }
     if (peer->starved && (!peer->out.shared || weir_ring_has_room(&peer->out))) {
         peer->starved = false;
-        /*RESUME*/
+        weir_model_resume(node->device);
     }
     return peer->starved;
 }

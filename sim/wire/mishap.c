@@ -95,7 +95,8 @@ static bool fails_qp(struct weir_node *node, const struct weir_model_packet *pac
     if (node->qp_doom && node->now_ns - node->start_ns < node->qp_doom->until_ns)
         fire(node, fault = node->qp_doom);
     node->qp_doom = NULL;
-    /*QPFAIL*/
+    if (fault)
+        weir_model_qp_fail(weir_model_qp_find(node->device, packet->src_qp), fault->text);
     return fault;
 }
 

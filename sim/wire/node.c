@@ -54,6 +54,8 @@ const struct weir_port_facts *weir_port_facts(void)
 static int make_device(struct weir_node *node, void *host, struct weir_error *error)
 {
     node->hooks.choose = hall->turns || node->faults ? weir_turn_choose : NULL;
+    node->hooks.has_room = weir_departures_have_room;
+    node->hooks.underway = weir_departures_underway;
     struct weir_model_config config = {
         .hooks = &node->hooks,
         .host = host,
@@ -101,6 +103,11 @@ int weir_node_join(const struct weir_model_hooks *hooks, void *host, struct weir
 struct weir_model_device *weir_node_device(struct weir_node *node)
 {
     return node->device;
+}
+
+uint32_t weir_node_arrival(const struct weir_node *node)
+{
+    return node->tenant;
 }
 
 uint64_t weir_node_now_ns(const struct weir_node *node)

@@ -33,6 +33,8 @@ int weir_node_join(const struct weir_model_hooks *hooks, void *host, struct weir
                    struct weir_error *error);
 /* Only between weir_node_enter() and weir_node_leave(), or in a hook. */
 struct weir_model_device *weir_node_device(struct weir_node *node);
+/* Counts the fabric's processes from 1, in the order in which they joined. */
+uint32_t weir_node_arrival(const struct weir_node *node);
 /* Monotonic, and shared by the fabric's nodes. */
 uint64_t weir_node_now_ns(const struct weir_node *node);
 

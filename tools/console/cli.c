@@ -15,18 +15,21 @@ static void drop_separator(int *argc, char **argv)
     }
 }
 
-bool weir_cli_parse(const struct weir_usage *usage, int *argc, char ***argv)
+static bool parse(const struct weir_usage *usage, bool options_first, int *argc, char ***argv)
 {
     g_autoptr(GOptionContext) parser = g_option_context_new(usage->operands);
     g_autoptr(GError) error = NULL;
     g_option_context_set_summary(parser, usage->summary);
+    g_option_context_set_strict_posix(parser, options_first);
     if (usage->options)
         g_option_context_add_main_entries(parser, usage->options, NULL);
     if (!g_option_context_parse(parser, argc, argv, &error)) {
         weir_cli_misuse("%s", error->message);
         return false;
     }
-    drop_separator(argc, *argv);
+    /* Past a command's name, a separator is the command's own. */
+    if (!options_first || (*argc > 1 && strcmp((*argv)[1], "--") == 0))
+        drop_separator(argc, *argv);
     int operands = *argc - 1;
     if (operands < usage->fewest)
         weir_cli_misuse("expected %s", usage->operands);
@@ -35,6 +38,26 @@ bool weir_cli_parse(const struct weir_usage *usage, int *argc, char ***argv)
     else
         return true;
     return false;
+}
+
+bool weir_cli_parse(const struct weir_usage *usage, int *argc, char ***argv)
+{
+    return parse(usage, false, argc, argv);
+}
+
+bool weir_cli_parse_command(const struct weir_usage *usage, const GOptionEntry *more, int *argc,
+                            char ***argv)
+{
+    g_autoptr(GArray) entries = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    const GOptionEntry *lists[] = {usage->options, more};
+    for (size_t i = 0; i < WEIR_LEN(lists); i++)
+        for (const GOptionEntry *entry = lists[i]; entry && entry->long_name; entry++)
+            if (g_hash_table_add(names, (char *)entry->long_name) && entry->arg_data)
+                g_array_append_vals(entries, entry, 1);
+    struct weir_usage whole = *usage;
+    whole.options = (GOptionEntry *)entries->data;
+    return parse(&whole, true, argc, argv);
 }
 
 void weir_cli_print_json(json_object *object)

@@ -26,6 +26,10 @@ struct weir_usage {
 /* Takes the options and the first "--" out of argv, leaving the operands from argv[1]. Prints the
  * reason and returns false on bad usage. */
 bool weir_cli_parse(const struct weir_usage *usage, int *argc, char ***argv);
+/* The same where the operands are a command, so options end at its name. It also takes those of
+ * `more` that the usage does not name. A row that is only a name withdraws that option. */
+bool weir_cli_parse_command(const struct weir_usage *usage, const GOptionEntry *more, int *argc,
+                            char ***argv);
 
 #define WEIR_JSON_OPTION(flag)                                                  \
     {                                                                           \

@@ -1,0 +1,33 @@
+/* Where a fabric lives: a private folder in shared memory, with the hall in it. */
+#ifndef WEIR_EXEC_PREMISES_H
+#define WEIR_EXEC_PREMISES_H
+
+#include <glib.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "wire/hall.h"
+
+#define WEIR_PREMISES_PREFIX "weir-fabric-"
+
+struct weir_premises {
+    char *folder; /* NULL if there are none. */
+    struct weir_hall *hall;
+    bool first; /* This invocation laid the fabric. */
+    int gate, membership, lifeline;
+    pid_t janitor;
+};
+
+/* `name` may be NULL. On success nobody else can enter or leave until weir_premises_open_gate(), so
+ * the first can furnish the folder in peace. Leave either way. */
+enum weir_status weir_premises_enter(struct weir_premises *premises, const char *name,
+                                     struct weir_error *error);
+void weir_premises_open_gate(struct weir_premises *premises);
+char *weir_premises_path(const struct weir_premises *premises, const char *file);
+/* Gives whether it was the last, and has removed the folder. Accepts all zeroes. */
+bool weir_premises_leave(struct weir_premises *premises);
+
+/* Follows no link. */
+void weir_tree_remove(const char *path);
+
+#endif

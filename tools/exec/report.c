@@ -1,0 +1,153 @@
+/* How a supervised run is told. Standard output is the command's, so words go to standard error,
+ * and a run that went well gets none. */
+#include <signal.h>
+
+#include "console/cli.h"
+#include "exec/exec.h"
+
+void weir_exec_plan_init(struct weir_exec_plan *plan)
+{
+    *plan = (struct weir_exec_plan){.seed = 1};
+    weir_settings_init(&plan->settings);
+}
+
+void weir_exec_plan_clear(struct weir_exec_plan *plan)
+{
+    g_clear_pointer(&plan->faults, weir_faults_free);
+}
+
+void weir_exec_outcome_clear(struct weir_exec_outcome *outcome)
+{
+    g_clear_pointer(&outcome->verdict, weir_verdict_free);
+    g_clear_pointer(&outcome->unfired, g_ptr_array_unref);
+    g_clear_pointer(&outcome->trace_path, g_free);
+    g_clear_pointer(&outcome->strayed, g_free);
+}
+
+/* On a shared fabric the others may be running yet. */
+static bool is_well(const struct weir_verdict *verdict)
+{
+    return verdict->kind == WEIR_VERDICT_OK || verdict->kind == WEIR_VERDICT_RUNNING;
+}
+
+bool weir_exec_as_expected(const struct weir_exec_plan *plan,
+                           const struct weir_exec_outcome *outcome)
+{
+    const struct weir_expectation *expected = &plan->expected;
+    const struct weir_verdict *verdict = outcome->verdict;
+    if (!verdict)
+        return false;
+    if (!plan->any_verdict && expected->verdict == WEIR_VERDICT_OK)
+        return is_well(verdict);
+    return (plan->any_verdict || verdict->kind == expected->verdict) &&
+           (expected->cause == WEIR_CAUSE_NONE || verdict->cause == expected->cause);
+}
+
+/* A program that succeeds may have provoked its errors on purpose, as a test does. */
+bool weir_exec_shows_verdict(const struct weir_exec_plan *plan,
+                             const struct weir_exec_outcome *outcome)
+{
+    const struct weir_verdict *verdict = outcome->verdict;
+    if (!verdict)
+        return false;
+    if (outcome->stalled || (plan->expects && !weir_exec_as_expected(plan, outcome)))
+        return true;
+    if (is_well(verdict))
+        return false;
+    return plan->expects || outcome->status != 0 ||
+           (!plan->quiet && verdict->kind != WEIR_VERDICT_FAILED &&
+            verdict->kind != WEIR_VERDICT_UNKNOWN);
+}
+
+static char *expectation_text(const struct weir_exec_plan *plan)
+{
+    return plan->any_verdict ? g_strdup(weir_words_name(&weir_cause_words, plan->expected.cause))
+                             : weir_expectation_text(&plan->expected);
+}
+
+static int exit_status(const struct weir_exec_plan *plan, const struct weir_exec_outcome *outcome)
+{
+    if (outcome->limit.status != WEIR_OK && (outcome->status || outcome->stalled))
+        return WEIR_EXIT_MACHINE;
+    if (outcome->strayed || (plan->require_device && !outcome->opened && !outcome->status))
+        return WEIR_EXIT_FINDING;
+    if (!plan->expects)
+        return outcome->stalled ? WEIR_EXIT_FINDING : outcome->status;
+    if (!weir_exec_as_expected(plan, outcome))
+        return WEIR_EXIT_FINDING;
+    return is_well(outcome->verdict) ? outcome->status : WEIR_EXIT_OK;
+}
+
+static void put_text(json_object *object, const char *key, const char *text)
+{
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    json_object_object_add(object, key, valid ? json_object_new_string(valid) : NULL);
+}
+
+static json_object *verdict_json(const struct weir_exec_outcome *outcome)
+{
+    if (outcome->verdict)
+        return weir_verdict_json(outcome->verdict);
+    struct weir_verdict *none = weir_verdict_new(WEIR_VERDICT_UNKNOWN, WEIR_CAUSE_NONE);
+    g_string_assign(none->summary, "Nothing was recorded.");
+    json_object *object = weir_verdict_json(none);
+    weir_verdict_free(none);
+    return object;
+}
+
+static void print_json(const struct weir_exec_plan *plan, const struct weir_exec_outcome *outcome)
+{
+    json_object *object = verdict_json(outcome), *unfired = json_object_new_array();
+    g_autofree char *expected = plan->expects ? expectation_text(plan) : NULL;
+    for (guint i = 0; i < outcome->unfired->len; i++)
+        json_object_array_add(unfired, json_object_new_string(outcome->unfired->pdata[i]));
+    json_object_object_add(object, "status", json_object_new_int(outcome->status));
+    json_object_object_add(object, "stalled", json_object_new_boolean(outcome->stalled));
+    json_object_object_add(object, "device_opened", json_object_new_boolean(outcome->opened));
+    json_object_object_add(object, "time_ns", json_object_new_uint64(outcome->time_ns));
+    json_object_object_add(object, "seed", json_object_new_uint64(plan->seed));
+    put_text(object, "expected", expected);
+    json_object_object_add(object, "as_expected",
+                           expected ? json_object_new_boolean(weir_exec_as_expected(plan, outcome))
+                                    : NULL);
+    json_object_object_add(object, "unfired_faults", unfired);
+    put_text(object, "strayed", outcome->strayed);
+    put_text(object, "trace", outcome->trace_path);
+    weir_cli_print_json(object);
+}
+
+static void print_text(const struct weir_exec_plan *plan, const struct weir_exec_outcome *outcome)
+{
+    if (weir_exec_shows_verdict(plan, outcome) && !outcome->told) {
+        if (outcome->stalled)
+            fprintf(stderr, "%s: the job had stopped moving, and was ended\n", g_get_prgname());
+        weir_verdict_print(outcome->verdict, outcome->trace_path, stderr);
+    }
+    g_autofree char *expected = expectation_text(plan);
+    if (plan->expects && !weir_exec_as_expected(plan, outcome))
+        fprintf(stderr, "Not as expected: the verdict should have been '%s'%s.\n", expected,
+                outcome->verdict ? "" : ", but nothing was recorded");
+    else if (plan->expects && !is_well(outcome->verdict))
+        fprintf(stderr, "As expected: '%s'.\n", expected);
+}
+
+int weir_exec_report(const struct weir_exec_plan *plan, const struct weir_exec_outcome *outcome)
+{
+    const char *name = g_get_prgname();
+    (plan->json ? print_json : print_text)(plan, outcome);
+    for (guint i = 0; i < outcome->unfired->len; i++)
+        fprintf(stderr, "%s: warning: the fault '%s' never fired\n", name,
+                (char *)outcome->unfired->pdata[i]);
+    if (outcome->strayed)
+        fprintf(stderr, "%s: the run strayed from its schedule: %s\n", name, outcome->strayed);
+    if (plan->require_device && !outcome->opened)
+        fprintf(stderr, "%s: no process opened the device\n", name);
+    if (outcome->limit.status != WEIR_OK)
+        weir_cli_fail(&outcome->limit);
+    /* A shell leaves its script at Ctrl-C only if the command dies of it. */
+    if (outcome->interrupted && outcome->signal == SIGINT && !outcome->stalled) {
+        fflush(NULL);
+        raise(SIGINT);
+    }
+    return exit_status(plan, outcome);
+}

@@ -1,0 +1,188 @@
+/* What is set up before the command starts and taken down after it: the fabric, the trace folder,
+ * the faults, and the environment that tells the command's processes of them. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "backends/job/job.h"
+#include "exec/job.h"
+#include "fabric/fault_rule.h"
+#include "trace/trace.h"
+
+/* In the fabric's folder: a link to the trace, and a mark that nobody has asked to keep it. */
+#define TRACE_LINK "trace"
+#define TEMPORARY_MARK "trace-is-temporary"
+
+static enum weir_status make_trace_folder(struct weir_exec_job *job, struct weir_error *error)
+{
+    const char *wanted = job->plan->settings.trace_dir;
+    char **path = &job->outcome->trace_path;
+    if (*wanted) {
+        *path = g_strdup(wanted);
+        return job->launched ? WEIR_OK /*JOIN*/
+                             : weir_trace_folder_prepare(*path, error);
+    }
+    *path = g_build_filename(weir_temporary_root(), "weir-trace-XXXXXX", NULL);
+    job->temporary_trace = g_mkdtemp(*path) != NULL;
+    if (!job->temporary_trace)
+        return WEIR_FAIL(error, WEIR_ERR_SYSTEM, "cannot make a folder for the trace in %s: %s",
+                         weir_temporary_root(), g_strerror(errno));
+    return WEIR_OK;
+}
+
+static enum weir_status furnish(struct weir_exec_job *job, struct weir_error *error)
+{
+    job->premises.hall->roce = job->plan->roce;
+    if (!job->outcome->trace_path)
+        return WEIR_OK;
+    g_autofree char *absolute = realpath(job->outcome->trace_path, NULL);
+    g_autofree char *link = weir_premises_path(&job->premises, TRACE_LINK);
+    g_autofree char *mark = weir_premises_path(&job->premises, TEMPORARY_MARK);
+    if (!absolute || symlink(absolute, link) != 0 ||
+        (job->temporary_trace && symlink(TRACE_LINK, mark) != 0))
+        return WEIR_FAIL(error, WEIR_ERR_SYSTEM, "cannot make %s: %s", link, g_strerror(errno));
+    return WEIR_OK;
+}
+
+/* A fabric has one link layer and one trace, which the first invocation has chosen. */
+static enum weir_status fit_in(struct weir_exec_job *job, struct weir_error *error)
+{
+    const struct weir_exec_plan *plan = job->plan;
+    if (plan->roce && !job->premises.hall->roce)
+        return WEIR_FAIL(error, WEIR_ERR_INVALID,
+                         "fabric '%s' is already InfiniBand; give --roce to the first to join it",
+                         plan->fabric);
+    g_autofree char *link = weir_premises_path(&job->premises, TRACE_LINK);
+    g_autofree char *mark = weir_premises_path(&job->premises, TEMPORARY_MARK);
+    g_autofree char *theirs = g_file_read_link(link, NULL);
+    g_autofree char *ours = realpath(plan->settings.trace_dir, NULL);
+    bool named = *plan->settings.trace_dir;
+    if (named && (!theirs || g_strcmp0(ours, theirs) != 0))
+        return WEIR_FAIL(error, WEIR_ERR_INVALID,
+                         "fabric '%s' has one trace, and %s%s; give the same -o to all who join "
+                         "it, or only to the first",
+                         plan->fabric, theirs ? "that is " : "it is off", theirs ? theirs : "");
+    job->outcome->trace_path = g_strdup(named ? plan->settings.trace_dir : theirs);
+    job->temporary_trace = g_file_test(mark, G_FILE_TEST_IS_SYMLINK);
+    return WEIR_OK;
+}
+
+static enum weir_status share_faults(struct weir_exec_job *job, struct weir_error *error)
+{
+    if (!weir_faults_count(job->plan->faults))
+        return WEIR_OK;
+    job->faults_path =
+        g_strdup_printf("%s/faults-%d-%08x", job->premises.folder, getpid(), g_random_int());
+    job->faults = weir_shared_map(job->faults_path, &(size_t){sizeof *job->faults});
+    if (!job->faults)
+        return WEIR_FAIL(error, WEIR_ERR_SYSTEM, "cannot make %s: %s", job->faults_path,
+                         g_strerror(errno));
+    *job->faults = *job->plan->faults;
+    job->faults->seed = job->plan->seed;
+    return WEIR_OK;
+}
+
+static void set_number(struct weir_exec_job *job, const char *name, uint64_t number)
+{
+    g_autofree char *text = g_strdup_printf("%" PRIu64, number);
+    weir_job_set_variable(job, name, text);
+}
+
+static void describe(struct weir_exec_job *job)
+{
+    const struct weir_exec_plan *plan = job->plan;
+    g_autoptr(GString) about = g_string_new(NULL);
+    if (plan->deterministic || plan->faults)
+        g_string_append_printf(about, "seed=%" PRIu64 "\n", plan->seed);
+    for (size_t i = 0; i < weir_faults_count(plan->faults); i++)
+        g_string_append_printf(about, "fault=%s\n", weir_faults_text(plan->faults, i));
+    weir_job_set_variable(job, WEIR_WATCH_ABOUT, about->len ? about->str : NULL);
+}
+
+static void tell_processes(struct weir_exec_job *job)
+{
+    const struct weir_exec_plan *plan = job->plan;
+    const char *path = job->outcome->trace_path;
+    g_autofree char *folder = path ? realpath(path, NULL) : NULL;
+    if (plan->device != WEIR_EXEC_UNTOUCHED) {
+        bool simulated = plan->device == WEIR_EXEC_SIMULATED;
+        weir_job_set_variable(job, WEIR_FABRIC_VARIABLE, simulated ? job->premises.folder : NULL);
+        weir_job_set_variable(job, WEIR_FAULTS_VARIABLE, job->faults_path);
+        weir_job_set_variable(job, WEIR_WATCH_DIR, plan->records_itself ? NULL : folder);
+        weir_job_set_variable(job, WEIR_WATCH_TRACE,
+                              plan->settings.trace == WEIR_TRACE_FULL ? "full" : "flight");
+        set_number(job, WEIR_WATCH_TAIL, plan->settings.trace_tail);
+        set_number(job, WEIR_WATCH_LIMIT, plan->settings.trace_limit);
+        set_number(job, WEIR_WATCH_JOB, job->launched ? job->launcher.job : 0);
+        describe(job);
+    }
+    /* A program that uses Weir itself must not write its own trace over that of its verbs calls. */
+    weir_job_set_variable(job, "WEIR_TRACE_DIR", plan->records_itself ? folder : NULL);
+    if (plan->quiet)
+        weir_job_set_variable(job, "WEIR_EXEC_QUIET", "1");
+    for (char **variable = plan->variables; variable && *variable; variable++) {
+        g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
+        weir_job_set_variable(job, parts[0], parts[1]);
+    }
+}
+
+enum weir_status weir_stage_set(struct weir_exec_job *job, struct weir_error *error)
+{
+    const struct weir_exec_plan *plan = job->plan;
+    bool simulated = plan->device == WEIR_EXEC_SIMULATED;
+    job->environment = g_get_environ();
+    job->launched = !plan->records_itself && weir_launched_find(&job->launcher);
+    enum weir_status status =
+        simulated ? weir_premises_enter(&job->premises, plan->fabric, error) : WEIR_OK;
+    bool first = !simulated || job->premises.first;
+    if (status == WEIR_OK)
+        status = weir_preload_arrange(job, error);
+    if (status == WEIR_OK && first && plan->settings.trace != WEIR_TRACE_OFF)
+        status = make_trace_folder(job, error);
+    if (status == WEIR_OK && simulated)
+        status = first ? furnish(job, error) : fit_in(job, error);
+    if (status == WEIR_OK && simulated)
+        status = share_faults(job, error);
+    if (status != WEIR_OK)
+        return status;
+    if (job->premises.folder)
+        weir_premises_open_gate(&job->premises);
+    tell_processes(job);
+    return WEIR_OK;
+}
+
+/* A temporary trace goes with the last to leave, unless somebody has shown a verdict on it. */
+static void leave(struct weir_exec_job *job)
+{
+    bool unwanted = job->temporary_trace && !weir_exec_shows_verdict(job->plan, job->outcome);
+    if (job->temporary_trace && job->plan->fabric) {
+        g_autofree char *mark = weir_premises_path(&job->premises, TEMPORARY_MARK);
+        if (!unwanted)
+            unlink(mark);
+        unwanted = g_file_test(mark, G_FILE_TEST_IS_SYMLINK);
+    }
+    if (weir_premises_leave(&job->premises) && unwanted)
+        weir_tree_remove(job->outcome->trace_path);
+    if (unwanted)
+        g_clear_pointer(&job->outcome->trace_path, g_free);
+}
+
+void weir_stage_strike(struct weir_exec_job *job)
+{
+    const struct weir_hall *hall = job->premises.hall;
+    if (hall && hall->trouble)
+        weir_error_set(&job->outcome->limit, WEIR_ERR_SYSTEM,
+                       "packets were lost, because a ring could not be laid in %s: %s",
+                       job->premises.folder, g_strerror((int)hall->trouble));
+    for (size_t i = 0; i < weir_faults_count(job->faults); i++)
+        if (!weir_faults_fired(job->faults, i))
+            g_ptr_array_add(job->outcome->unfired, g_strdup(weir_faults_text(job->faults, i)));
+    if (job->faults)
+        unlink(job->faults_path);
+    weir_faults_free(job->faults);
+    g_free(job->faults_path);
+    g_strfreev(job->environment);
+    leave(job);
+}
