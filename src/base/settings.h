@@ -104,9 +104,6 @@ uint64_t weir_connect_timeout_needed(uint32_t ranks);
 void weir_setting_print(const struct weir_settings *settings, const struct weir_setting *row,
                         FILE *out);
 
-enum weir_status weir_settings_add_flaw(struct weir_settings *settings, const char *name,
-                                        struct weir_error *error);
-
 static inline bool weir_flawed(const struct weir_settings *settings, enum weir_flaw flaw)
 {
     return __builtin_expect((settings->flaws >> flaw & 1) != 0, 0);

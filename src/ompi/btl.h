@@ -46,7 +46,7 @@ int weir_btl_finalize(mca_btl_base_module_t *module);
 void weir_btl_offer_peers(mca_btl_base_module_t *module);
 int weir_btl_progress(void);
 /* Open MPI's code for a result. A failure is reported upward first, which usually ends the job. */
-int weir_btl_result(int peer, enum weir_status status);
+int weir_btl_result(enum weir_status status);
 
 /* send.c and rdma.c fill in their parts of the module. */
 int weir_btl_offer_sends(mca_btl_base_module_t *module);

@@ -163,9 +163,9 @@ static mca_btl_base_module_t **init(int *count, WEIR_BTL_UNUSED bool progress_th
 }
 
 static void on_failure(WEIR_BTL_UNUSED struct weir_context *context, WEIR_BTL_UNUSED void *user,
-                       int peer, enum weir_status status)
+                       WEIR_BTL_UNUSED int peer, enum weir_status status)
 {
-    weir_btl_result(peer, status);
+    weir_btl_result(status);
 }
 
 int weir_btl_start(void)

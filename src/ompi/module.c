@@ -61,14 +61,13 @@ static int register_error(WEIR_BTL_UNUSED mca_btl_base_module_t *module,
 }
 
 /* Not left to each operation's own callback, since osc/rdma ignores the status given to some. */
-int weir_btl_result(int peer, enum weir_status status)
+int weir_btl_result(enum weir_status status)
 {
     if (status == WEIR_OK || status == WEIR_AGAIN)
         return status == WEIR_OK ? OPAL_SUCCESS : OPAL_ERR_OUT_OF_RESOURCE;
     if (weir_btl.closing)
         return OPAL_ERR_UNREACH;
-    weir_btl_complain("%s, with rank %d: %s", weir_status_name(status), peer,
-                      weir_context_error(weir_btl.context));
+    weir_btl_complain("%s: %s", weir_status_name(status), weir_context_error(weir_btl.context));
     /* No text, because ob1 would use it as a printf format. */
     if (weir_btl.on_error)
         weir_btl.on_error(&weir_btl.module, MCA_BTL_ERROR_FLAGS_FATAL, NULL, NULL);

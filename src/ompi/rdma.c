@@ -54,7 +54,7 @@ static int deregister_memory(WEIR_BTL_UNUSED mca_btl_base_module_t *module, hand
         return OPAL_SUCCESS;
     enum weir_status status = weir_memory_deregister(weir_btl.context, &handle->key);
     free(handle);
-    return weir_btl_result(-1, status);
+    return weir_btl_result(status);
 }
 
 enum verb {
@@ -74,7 +74,6 @@ struct transfer {
     void *callback_context, *callback_data;
     size_t length;
     uint64_t operand, compare;
-    int peer;
 };
 
 static void call_back(const struct transfer *transfer, int code)
@@ -89,7 +88,7 @@ static void on_done(WEIR_BTL_UNUSED struct weir_context *context, void *user,
                     enum weir_status status)
 {
     struct transfer *transfer = user;
-    call_back(transfer, weir_btl_result(transfer->peer, status));
+    call_back(transfer, weir_btl_result(status));
     free(transfer);
 }
 
@@ -125,7 +124,6 @@ static int start(const struct transfer *wanted)
     if (!transfer)
         return OPAL_ERR_OUT_OF_RESOURCE;
     *transfer = *wanted;
-    transfer->peer = peer;
     const handle_t *handle = wanted->remote_handle ? wanted->remote_handle : &local_only;
     enum weir_status status = calls[wanted->verb](
         weir_btl.context,
@@ -136,7 +134,7 @@ static int start(const struct transfer *wanted)
         NULL);
     if (status != WEIR_OK)
         free(transfer);
-    return weir_btl_result(peer, status);
+    return weir_btl_result(status);
 }
 
 /* The four calls begin and end with the same parameters. */

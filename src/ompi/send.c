@@ -13,7 +13,6 @@ struct descriptor {
     mca_btl_base_descriptor_t base;
     mca_btl_base_segment_t segments[2]; /* `bytes`, and then perhaps the program's own buffer. */
     struct mca_btl_base_endpoint_t *endpoint;
-    int peer; /* The endpoint may be freed before the last sends end. */
     max_align_t bytes[];
 };
 
@@ -32,8 +31,8 @@ static void on_message(WEIR_BTL_UNUSED struct weir_context *context, void *user,
 static int register_tag(WEIR_BTL_UNUSED mca_btl_base_module_t *module, mca_btl_base_tag_t tag,
                         mca_btl_base_module_recv_cb_fn_t callback, WEIR_BTL_UNUSED void *data)
 {
-    return weir_btl_result(-1, weir_am_register(weir_btl.context, tag, callback ? on_message : NULL,
-                                                &mca_btl_base_active_message_trigger[tag]));
+    return weir_btl_result(weir_am_register(weir_btl.context, tag, callback ? on_message : NULL,
+                                            &mca_btl_base_active_message_trigger[tag]));
 }
 
 static mca_btl_base_descriptor_t *allocate(mca_btl_base_module_t *module,
@@ -106,7 +105,7 @@ static void on_sent(WEIR_BTL_UNUSED struct weir_context *context, void *user,
     mca_btl_base_descriptor_t *base = &descriptor->base;
     bool ours =
         base->des_flags & MCA_BTL_DES_FLAGS_BTL_OWNERSHIP; /* Else the callback may free it. */
-    int code = weir_btl_result(descriptor->peer, status);
+    int code = weir_btl_result(status);
     if (base->des_cbfunc && !weir_btl.closing)
         base->des_cbfunc(&weir_btl.module, descriptor->endpoint, base, code);
     if (ours)
@@ -121,9 +120,7 @@ static int send_descriptor(WEIR_BTL_UNUSED mca_btl_base_module_t *module,
     struct descriptor *descriptor = (struct descriptor *)base;
     const mca_btl_base_segment_t *head = &descriptor->segments[0], *rest = &descriptor->segments[1];
     descriptor->endpoint = endpoint;
-    descriptor->peer = endpoint->rank;
     return weir_btl_result(
-        endpoint->rank,
         weir_am_send(weir_btl.context,
                      WEIR_ARGS(weir_am, .peer = endpoint->rank, .tag = tag,
                                .lane = lane_for(base->des_flags, head->seg_len + rest->seg_len),
@@ -155,7 +152,7 @@ static int send_now(mca_btl_base_module_t *module, struct mca_btl_base_endpoint_
         *instead = status == WEIR_AGAIN
                        ? allocate(module, endpoint, order, header_size + size, flags)
                        : NULL;
-    return weir_btl_result(endpoint->rank, status);
+    return weir_btl_result(status);
 }
 
 int weir_btl_offer_sends(mca_btl_base_module_t *module)
