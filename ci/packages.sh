@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034 # The scripts that source this file use the lists.
 build_packages=(gcc libc6-dev cmake make ninja-build pkg-config libibverbs-dev ibverbs-providers
     libglib2.0-dev libjson-c-dev libxxhash-dev libzstd-dev libfabric-dev libpmix-dev librdmacm-dev
-    libopenmpi-dev)
+    libopenmpi-dev zlib1g-dev)
 draw_packages=(graphviz librsvg2-bin fonts-dejavu-core)
 case $(uname -m) in
 aarch64) guest_packages=(qemu-system-arm) ;;
@@ -24,6 +24,14 @@ refresh_package_lists() {
     as_root apt-get update -qq
 }
 
+# rdma-core ships its Python tests as documents, which small images leave out.
+pyverbs_tests=/usr/share/doc/rdma-core/tests
+
+apt_install() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+        -o "Dpkg::Options::=--path-include=${pyverbs_tests%/*}*" "$@" >/dev/null
+}
+
 install_missing() {
     if ! command -v apt-get >/dev/null; then
         echo "This is not Debian or Ubuntu, so nothing is installed. Weir needs the likes of: $*"
@@ -37,6 +45,14 @@ install_missing() {
     ((${#missing[@]})) || return 0
     refresh_package_lists
     echo "Installing: ${missing[*]}"
-    as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    apt_install "${missing[@]}"
+}
+
+install_test_tools() {
+    install_missing "${test_packages[@]}"
+    if command -v apt-get >/dev/null && [[ ! -e $pyverbs_tests/run_tests.py ]]; then
+        apt_install --reinstall python3-pyverbs
+    fi
+    command -v npm >/dev/null || install_missing nodejs npm
+    [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --no-audit --no-fund
 }
