@@ -47,13 +47,13 @@ keep_line_counts() (
     find "$kept" -name '*.gcda' -printf '%P\0' | sed -z 's/gcda$/gcno/' | xargs -0 cp -lf --parents -t "$kept"
 )
 
-# Runs a command as nobody, or as whoever runs the tests if that is not root. It gets five minutes.
+# Runs a command as nobody, or as whoever runs the tests if that is not root. It gets $EXEC_SECONDS, or 300.
 as_user() {
     local drop=()
     ((EUID)) || drop=(setpriv --reuid=65534 --regid=65534 --clear-groups
         env -u XDG_RUNTIME_DIR -u TMPDIR "GCOV_PREFIX=$EXEC_STAGE/counts")
     env -C "$EXEC_WORK" "HOME=$EXEC_WORK" "PATH=$EXEC_STAGE/bin:/usr/local/bin:/usr/bin:/bin" \
-        "${drop[@]}" timeout --kill-after=10 300 "$@"
+        "${drop[@]}" timeout --kill-after=10 "${EXEC_SECONDS:-300}" "$@"
 }
 
 # A TCP port that nothing uses, from below the range that the kernel hands out.

@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# The stand-in libibverbs, as programs of our own find it.
+bats_require_minimum_version 1.5.0
+load ../support/exec
+
+setup_file() {
+    exec_setup_file
+    exec_stage tests/ibverbs-{stories,stranger} tests/test-softroce-{conformance,verbs}
+}
+
+teardown_file() {
+    exec_teardown_file
+}
+
+# The library rations its explanations by process, so each story gets one of its own.
+stories() {
+    # shellcheck disable=SC2016 # The inner shell expands them.
+    as_user weir exec "${@:2}" -- bash -ec 'set -o pipefail
+        ibverbs-stories -l | grep -o "/.*$0.*" | xargs -n 1 ibverbs-stories -p' "$1"
+}
+
+passed() {
+    grep -c '^ok [0-9]* /[^#]*$' <<<"$output"
+}
+
+@test "the tests are not run by root" {
+    run -0 as_user weir exec -- id -u
+    ((lines[0] > 0))
+}
+
+@test "a program built with ASan passes every story" {
+    ldd "$EXEC_STAGE/bin/ibverbs-stories" | grep -q libasan
+    run -0 stories ""
+    (($(passed) >= 30))
+}
+
+@test "the stories about addresses hold on RoCE" {
+    run -0 stories '\(datagram\|port\|cursor\|forked\)' --roce
+    (($(passed) >= 4))
+}
+
+@test "WEIR_EXEC_QUIET silences the explanations" {
+    run -0 as_user weir exec -- ibv_devinfo
+    run ! as_user weir exec -- ibv_rc_pingpong --ib-port 2
+    [[ $output == *"weir0: ibv_rc_pingpong["*"]: ibv_modify_qp: EINVAL: "* ]]
+    run ! as_user env WEIR_EXEC_QUIET=1 weir exec -- ibv_rc_pingpong --ib-port 2
+    [[ $output == *"Failed to modify QP"* && $output != *"weir0: ibv_rc_pingpong"* ]]
+}
+
+@test "dlopen finds the device by either name" {
+    for library in libibverbs.so.1 libibverbs.so; do
+        run -0 --separate-stderr as_user weir exec -- ibverbs-stranger "$library" devices
+        [[ $output == weir0 ]]
+    done
+}
+
+@test "outside weir exec the library has no device, and says why" {
+    run -0 as_user ibverbs-stranger "$EXEC_STAGE/lib/weir/exec/libibverbs.so.1" devices
+    [[ ${#lines[@]} == 1 && $output == *"there is no device"* ]]
+}
+
+@test "every symbol of the real library is there, in its version" {
+    nm -D --defined-only "$(pkg-config --variable=libdir libibverbs)/libibverbs.so.1" |
+        grep -o '[^ ]*@.*' >"$BATS_TEST_TMPDIR/symbols"
+    (($(wc -l <"$BATS_TEST_TMPDIR/symbols") > 150))
+    echo ibv_invented@IBVERBS_1.1 >>"$BATS_TEST_TMPDIR/symbols"
+    run -0 as_user ibverbs-stranger "$EXEC_STAGE/lib/weir/exec/libibverbs.so.1" symbols \
+        <"$BATS_TEST_TMPDIR/symbols"
+    [[ $output == ibv_invented@IBVERBS_1.1 ]]
+}
+
+@test "the vendors' libraries load against it, in silence" {
+    for library in libmlx5.so.1 libmlx4.so.1 libefa.so.1; do
+        run -0 as_user weir exec -- ibverbs-stranger "$library" devices
+        [[ ${lines[0]} == weir0 && $output != *EOPNOTSUPP* ]]
+    done
+}
+
+@test "names and rates are the real library's" {
+    run -0 as_user ibverbs-stranger libibverbs.so.1 words
+    local real=$output
+    [[ $real == *"remote access error"* ]]
+    run -0 --separate-stderr as_user weir exec -- ibverbs-stranger libibverbs.so.1 words
+    diff <(echo "$real") <(echo "$output")
+}
+
+@test "Weir's verbs back end passes its conformance suite" {
+    local count
+    count=$("$EXEC_BUILD/tests/test-softroce-conformance" -l | grep -c '^\(# \)\?/')
+    run -0 as_user weir exec -- test-softroce-conformance
+    ((count > 0 && $(passed) == count))
+}
+
+@test "Weir's verbs back end passes the NIC seam's suite, on both link layers" {
+    for link in "" --roce; do
+        run -0 as_user weir exec ${link:+"$link"} -- test-softroce-verbs -p /verbs/seam
+        (($(passed) > 0))
+    done
+}

@@ -1,0 +1,7 @@
+pkg_check_modules(STOCK_MPI IMPORTED_TARGET ompi-c)
+if(STOCK_MPI_FOUND)
+  add_executable(stock-exchange ${CMAKE_CURRENT_LIST_DIR}/exchange.c)
+  target_link_libraries(stock-exchange PRIVATE PkgConfig::STOCK_MPI)
+  set_target_properties(stock-exchange PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  weir_build_for_strangers(stock-exchange)
+endif()
