@@ -150,6 +150,12 @@ static char *compose(struct weir_draft *draft, GPtrArray *warnings)
 
 char *weir_extract(const struct weir_trace *trace, GPtrArray *warnings, struct weir_error *error)
 {
+    if (weir_trace_info(trace)->verbs) {
+        weir_error_set(error, WEIR_ERR_INVALID,
+                       "this is the trace of a verbs program, and a scenario can describe only "
+                       "calls to Weir's own transport; 'weir dump' shows its posts");
+        return NULL;
+    }
     struct weir_draft draft;
     begin(&draft, trace);
     char *text = read_scripts(&draft, error) ? compose(&draft, warnings) : NULL;

@@ -98,6 +98,10 @@ static enum weir_status deal(struct stage *stage, const struct weir_moment *mome
 static enum weir_status check_replayable(const struct weir_trace_info *info,
                                          struct weir_error *error)
 {
+    if (info->verbs)
+        return WEIR_FAIL(error, WEIR_ERR_INVALID,
+                         "this is the trace of a verbs program, and replay drives only Weir's own "
+                         "transport; to repeat such a run, use 'weir exec --deterministic'");
     if (info->blind)
         return WEIR_FAIL(error, WEIR_ERR_INVALID,
                          "a trace packed with --blind does not say which flaws were on, so it "
