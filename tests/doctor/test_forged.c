@@ -265,6 +265,19 @@ static void test_simulation_ends_in_a_handshake(void)
     weir_forge_free(job.forge);
 }
 
+STORY(ranks_that_spin_in_a_layer_above)
+{
+    settle(job, 0, WEIR_SPINNING, 3 * WEIR_SECOND);
+    settle(job, 1, WEIR_RUNNING, 2000);
+    expect_now(job, "running", 0, "can still move");
+    weir_forge_at(job->forge, 1, 2000);
+    settle(job, 1, WEIR_SPINNING, 3000); /* It has since left the call, to compute. */
+    expect_now(job, "running", 0, "can still move");
+    for (uint32_t rank = 0; rank < 2; rank++)
+        weir_record_empty_poll(weir_forge_at(job->forge, rank, 4 * WEIR_SECOND));
+    expect_now(job, "stalled application-wait", 0, "nothing is on its way to any of them");
+}
+
 STORY(program_that_could_still_send)
 {
     settle(job, 0, WEIR_WAITING, 2000);
@@ -418,6 +431,7 @@ int main(int argc, char **argv)
     ADD(receiver_does_not_poll);
     ADD(handshake_not_answered);
     ADD(handshake_with_no_timer);
+    ADD(ranks_that_spin_in_a_layer_above);
     ADD(program_that_could_still_send);
     ADD(program_that_went_off_on_its_own);
     ADD(operation_dropped);

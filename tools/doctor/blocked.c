@@ -45,60 +45,11 @@ static bool holds_unsignalled(const struct weir_side *side)
 
 static void cite_unsignalled(struct weir_verdict *verdict, const struct weir_side *side)
 {
-    uint32_t count = side->outbound.posts - side->inbound.posts;
-    weir_cite(verdict, side->rank,
-              side->last_post.seq ? side->last_post : side->ledgers[WEIR_LEDGER_SEND_SLOTS].changed,
-              "%u %s to rank %u on the %s lane asked for no completion, so what %s took never "
-              "comes back.",
-              count, weir_plural(count, "post", "posts"), side->peer, weir_lane_name(side->lane),
-              weir_plural(count, "it", "they"));
-}
-
-/* The credits are owed. Why is no message bringing them? */
-static void explain_excuse(const struct weir_facts *facts, struct weir_verdict *verdict,
-                           const struct weir_record *park, const struct weir_side *receiver)
-{
-    const struct weir_balance *owed = &receiver->ledgers[WEIR_LEDGER_CREDITS_OWED];
-    const struct weir_record *record = weir_facts_excuse(facts, receiver);
-    const struct weir_withhold_record *excuse =
-        record ? &record->withhold : &(struct weir_withhold_record){0};
-    struct weir_phrase amount = weir_amount(owed->value, WEIR_LEDGER_CREDITS_OWED);
-    bool blocked = excuse->why == WEIR_EXCUSE_BALANCE;
-    struct weir_balance lacked =
-        balance_of(facts, receiver->rank, (int32_t)receiver->peer, receiver->lane, excuse->ledger);
-
-    if (blocked && lacked.value > 0) {
-        conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, receiver->rank, park);
-        weir_cite(verdict, receiver->rank, lacked.changed,
-                  "Rank %u has had the %s that its credit message lacked since here, and did not "
-                  "try again.",
-                  receiver->rank, weir_amount(lacked.value, excuse->ledger).text);
-    } else if (blocked && excuse->ledger == WEIR_LEDGER_SEND_SLOTS) {
-        conclude(verdict, WEIR_CAUSE_UNSIGNALLED, receiver->rank, park);
-        cite_unsignalled(verdict, receiver);
-    } else if (blocked) {
-        conclude(verdict, WEIR_CAUSE_GRANT_BLOCKED, receiver->rank, park);
-        weir_cite(verdict, receiver->rank, weir_mark_of(record),
-                  "Rank %u's credit message is due but it has %s, and only a message from rank %u "
-                  "would bring one.",
-                  receiver->rank, weir_amount(0, excuse->ledger).text, park->rank);
-    } else if (record && excuse->why != WEIR_EXCUSE_NOTHING_OWED &&
-               owed->value < excuse->credit_window) {
-        conclude(verdict, WEIR_CAUSE_CREDIT_WITHHELD, receiver->rank, park);
-        weir_cite(verdict, receiver->rank, owed->changed,
-                  "Rank %u owes %s, but sends a credit message only when it owes %u, and has no "
-                  "message of its own to carry %s.",
-                  receiver->rank, amount.text, excuse->credit_window,
-                  weir_plural(owed->value, "it", "them"));
-    } else {
-        conclude(verdict, WEIR_CAUSE_CREDIT_WITHHELD, receiver->rank, park);
-        weir_cite(verdict, receiver->rank, owed->changed,
-                  "Rank %u owes %s, and has polled since without sending %s.", receiver->rank,
-                  amount.text, weir_plural(owed->value, "it", "them"));
-        if (excuse->why == WEIR_EXCUSE_RETRY)
-            weir_cite(verdict, receiver->rank, weir_mark_of(record),
-                      "Its credit message failed to post here, and none has been posted since.");
-    }
+    weir_cite_unsignalled(
+        verdict, side->rank,
+        side->last_post.seq ? side->last_post : side->ledgers[WEIR_LEDGER_SEND_SLOTS].changed,
+        side->outbound.posts - side->inbound.posts,
+        weir_phrase("to rank %u on the %s lane", side->peer, weir_lane_name(side->lane)).text);
 }
 
 static void explain_credits(const struct weir_facts *facts, struct weir_verdict *verdict,
@@ -106,21 +57,24 @@ static void explain_credits(const struct weir_facts *facts, struct weir_verdict 
 {
     const struct weir_side *sender =
         weir_books_side(facts->books, park->rank, (uint32_t)park->peer, park->park.lane);
-    const struct weir_side *receiver = sender ? weir_books_facing(facts->books, sender) : NULL;
-    if (!receiver || !weir_side_is_open(receiver)) {
+    struct weir_circuit circuit;
+    if (!weir_circuit_of(facts, sender, WEIR_CREDITS, &circuit)) {
         conclude(verdict, WEIR_CAUSE_NOT_CONNECTED, park->peer, park);
         weir_say(verdict, " Rank %d's end of that connection is not open.", park->peer);
         return;
     }
-    weir_cite_whereabouts(verdict, facts, sender, WEIR_CREDITS);
-    const struct weir_balance *held = &receiver->ledgers[WEIR_LEDGER_CREDITS_HELD];
-    if (held->value == 0) {
-        explain_excuse(facts, verdict, park, receiver);
-        return;
+    const struct weir_side *receiver = weir_books_facing(facts->books, sender);
+    struct weir_excuse_given excuse = {weir_facts_excuse(facts, receiver)};
+    if (excuse.record) {
+        unsigned ledger = excuse.record->withhold.ledger;
+        excuse.unit = weir_unit_of(ledger);
+        excuse.lacked =
+            balance_of(facts, receiver->rank, (int32_t)receiver->peer, receiver->lane, ledger);
     }
-    conclude(verdict, WEIR_CAUSE_BUFFER_HELD, receiver->rank, park);
-    weir_cite(verdict, receiver->rank, held->changed, "Rank %u has not reposted %s.",
-              receiver->rank, weir_amount(held->value, WEIR_LEDGER_RECEIVE_BUFFERS).text);
+    weir_cite_circuit(verdict, &circuit);
+    conclude(verdict, weir_explain_circuit(verdict, &circuit, &excuse), receiver->rank, park);
+    if (verdict->cause == WEIR_CAUSE_UNSIGNALLED)
+        cite_unsignalled(verdict, receiver);
 }
 
 /* What it lacks comes back only with a completion, and none is due. */
@@ -157,15 +111,9 @@ static void explain_queue(const struct weir_facts *facts, struct weir_verdict *v
     struct weir_balance balance = balance_lacked(facts, park);
     const struct weir_record *timer = weir_promises_spent_timer(facts->promises, park);
     bool for_balance = park->park.lacks == WEIR_LACKS_BALANCE;
-    weir_say(verdict, "%s, %s.", weir_queue_phrase(park).text,
-             for_balance && balance.value > 0 ? "which it has" : "and none is coming");
-    weir_cite(verdict, park->rank, weir_mark_of(park), "The queue was last parked here.");
-
-    if (for_balance && balance.value > 0) {
+    if (weir_explain_park(verdict, park, weir_queue_phrase(park).text,
+                          for_balance ? &balance : NULL, weir_unit_of(park->park.ledger))) {
         conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, park->rank, park);
-        weir_cite(verdict, park->rank, balance.changed,
-                  "It has had %s since here, and the queue was not tried again.",
-                  weir_amount(balance.value, park->park.ledger).text);
     } else if (park->park.lacks == WEIR_LACKS_CONNECTION) {
         explain_connection(facts, verdict, park);
     } else if (park->park.lacks == WEIR_LACKS_RETRY && timer) {

@@ -1,7 +1,5 @@
 #include "doctor/facts.h"
 
-#include <string.h>
-
 #include "base/machine.h"
 #include "transport/endpoint_machine.h"
 
@@ -9,79 +7,34 @@ enum {
     MOST_FAILURES = 4096
 };
 
-/* What a record is about. Two records with the same subject replace one another. */
-struct subject {
-    uint64_t id;
-    uint32_t rank;
-    int32_t peer;
-    uint32_t kind, which, lane, unused;
-};
-
-struct fact {
-    struct subject subject;
-    struct weir_record record;
-};
-
-static guint hash_subject(const void *key)
-{
-    const struct subject *s = key;
-    return (guint)((s->id * 31 + s->rank) * 0x9e3779b1U +
-                   ((uint32_t)s->peer * 8 + s->lane) * 0x85ebca6bU + s->kind * 64 + s->which);
-}
-
-static gboolean same_subject(const void *a, const void *b)
-{
-    return memcmp(a, b, sizeof(struct subject)) == 0;
-}
-
-static const struct weir_record *look_up(const struct weir_facts *facts, struct subject subject)
-{
-    const struct fact *fact = g_hash_table_lookup(facts->latest, &subject);
-    return fact ? &fact->record : NULL;
-}
-
-static void remember(struct weir_facts *facts, struct subject subject,
-                     const struct weir_record *record)
-{
-    struct fact *fact = g_hash_table_lookup(facts->latest, &subject);
-    if (!fact) {
-        fact = g_new(struct fact, 1);
-        fact->subject = subject;
-        g_hash_table_add(facts->latest, fact);
-    }
-    fact->record = *record;
-}
-
 const struct weir_record *weir_facts_endpoint(const struct weir_facts *facts, uint32_t rank,
                                               int32_t peer)
 {
-    return look_up(facts, (struct subject){0, rank, peer, WEIR_KIND_STATE});
+    return weir_latest_find(facts->latest, (struct weir_subject){0, rank, peer, WEIR_KIND_STATE});
 }
 
 const struct weir_record *weir_facts_excuse(const struct weir_facts *facts,
                                             const struct weir_side *side)
 {
-    return look_up(facts, (struct subject){0, side->rank, (int32_t)side->peer, WEIR_KIND_WITHHOLD,
-                                           0, side->lane});
+    return weir_latest_find(facts->latest,
+                            (struct weir_subject){0, side->rank, (int32_t)side->peer,
+                                                  WEIR_KIND_WITHHOLD, 0, side->lane});
 }
 
 const struct weir_record *weir_facts_ledger(const struct weir_facts *facts, uint32_t rank,
                                             int32_t peer, unsigned ledger, unsigned lane,
                                             uint32_t id)
 {
-    return look_up(facts, (struct subject){id, rank, peer, WEIR_KIND_CREDIT, ledger, lane});
+    return weir_latest_find(facts->latest,
+                            (struct weir_subject){id, rank, peer, WEIR_KIND_CREDIT, ledger, lane});
 }
 
 const struct weir_record *weir_facts_scarcest(const struct weir_facts *facts, uint32_t rank,
                                               unsigned ledger)
 {
     const struct weir_record *scarcest = NULL;
-    GHashTableIter each;
-    void *key = NULL;
-    for (g_hash_table_iter_init(&each, facts->latest); g_hash_table_iter_next(&each, &key, NULL);) {
-        const struct weir_record *record = &((struct fact *)key)->record;
-        if (record->kind != WEIR_KIND_CREDIT || record->rank != rank ||
-            record->credit.ledger != ledger)
+    WEIR_EACH (struct weir_record, record, facts->ledgers) {
+        if (record->rank != rank || record->credit.ledger != ledger)
             continue;
         if (!scarcest || record->credit.value < scarcest->credit.value ||
             (record->credit.value == scarcest->credit.value && record->seq > scarcest->seq))
@@ -94,16 +47,17 @@ const struct weir_record *weir_facts_device_call(const struct weir_facts *facts,
                                                  int32_t peer, enum weir_nic_call call,
                                                  unsigned lane)
 {
-    return look_up(facts, (struct subject){0, rank, peer, WEIR_KIND_NIC, call, lane});
+    return weir_latest_find(facts->latest,
+                            (struct weir_subject){0, rank, peer, WEIR_KIND_NIC, call, lane});
 }
 
-static struct subject waiter_of(const struct weir_record *record)
+static struct weir_subject waiter_of(const struct weir_record *record)
 {
     const struct weir_park_record *park = &record->park;
     bool by_place = park->waiter == WEIR_WAITER_LANE || park->waiter == WEIR_WAITER_OUTBOX ||
                     park->waiter == WEIR_WAITER_INBOX;
-    return (struct subject){by_place ? 0 : park->id, record->rank, record->peer,
-                            WEIR_KIND_PARK,          park->waiter, park->lane};
+    return (struct weir_subject){by_place ? 0 : park->id, record->rank, record->peer,
+                                 WEIR_KIND_PARK,          park->waiter, park->lane};
 }
 
 static void note_program(struct weir_rank_facts *rank, const struct weir_moment *moment)
@@ -227,24 +181,25 @@ static void note(struct weir_facts *facts, const struct weir_moment *moment)
     note_refund(facts, record);
     weir_promises_note(facts->promises, record);
     bool booked = weir_books_enter(facts->books, record) != NULL;
-    struct subject subject = {0, record->rank, record->peer, record->kind};
+    struct weir_subject subject = {0, record->rank, record->peer, record->kind};
     if (record->kind == WEIR_KIND_CREDIT && !booked) {
-        remember(facts,
-                 (struct subject){record->credit.id, record->rank, record->peer, WEIR_KIND_CREDIT,
-                                  record->credit.ledger, record->credit.lane},
-                 record);
+        weir_latest_keep(facts->latest,
+                         (struct weir_subject){record->credit.id, record->rank, record->peer,
+                                               WEIR_KIND_CREDIT, record->credit.ledger,
+                                               record->credit.lane},
+                         record);
     } else if (record->kind == WEIR_KIND_STATE && record->state.machine == WEIR_MACHINE_ENDPOINT &&
                record->peer >= 0) {
-        remember(facts, subject, record);
+        weir_latest_keep(facts->latest, subject, record);
     } else if (record->kind == WEIR_KIND_WITHHOLD) {
         subject.lane = record->withhold.lane;
-        remember(facts, subject, record);
+        weir_latest_keep(facts->latest, subject, record);
     } else if (record->kind == WEIR_KIND_NIC) {
         subject.which = record->nic.call;
         subject.lane = record->nic.lane;
-        remember(facts, subject, record);
+        weir_latest_keep(facts->latest, subject, record);
     } else if (record->kind == WEIR_KIND_PARK) {
-        remember(facts, waiter_of(record), record);
+        weir_latest_keep(facts->latest, waiter_of(record), record);
     } else if (record->kind == WEIR_KIND_WAKE) {
         subject = waiter_of(record);
         g_hash_table_remove(facts->latest, &subject);
@@ -260,28 +215,14 @@ static void note(struct weir_facts *facts, const struct weir_moment *moment)
     }
 }
 
-static int by_rank_and_age(const void *a, const void *b)
-{
-    const struct weir_record *x = *(const struct weir_record *const *)a,
-                             *y = *(const struct weir_record *const *)b;
-    if (x->rank != y->rank)
-        return x->rank < y->rank ? -1 : 1;
-    return (x->seq > y->seq) - (x->seq < y->seq);
-}
-
 /* Of the ranks that have gone, or of the others. */
 static GPtrArray *list_of(const struct weir_facts *facts, enum weir_kind kind, bool gone)
 {
+    g_autoptr(GPtrArray) all = weir_latest_list(facts->latest, kind);
     GPtrArray *list = g_ptr_array_new();
-    GHashTableIter each;
-    void *key = NULL;
-    for (g_hash_table_iter_init(&each, facts->latest); g_hash_table_iter_next(&each, &key, NULL);) {
-        struct weir_record *record = &((struct fact *)key)->record;
-        if (record->kind == kind &&
-            gone == (facts->ranks[record->rank].freed || facts->ranks[record->rank].killed))
-            g_ptr_array_add(list, record);
-    }
-    g_ptr_array_sort(list, by_rank_and_age);
+    WEIR_EACH (struct weir_record, record, all)
+        if (gone == (facts->ranks[record->rank].freed || facts->ranks[record->rank].killed))
+            g_ptr_array_add(list, (void *)record);
     return list;
 }
 
@@ -299,7 +240,7 @@ static struct weir_facts *gather(const struct weir_trace *trace, bool past_failu
     facts->promises = weir_promises_new();
     facts->books = weir_books_new(facts->info->ranks);
     facts->delays = weir_delays_new(facts->info->ranks);
-    facts->latest = g_hash_table_new_full(hash_subject, same_subject, g_free, NULL);
+    facts->latest = weir_latest_new();
     facts->failures = g_array_new(FALSE, FALSE, sizeof(struct weir_failure));
     g_array_set_clear_func(facts->failures, clear_failure);
 
@@ -320,6 +261,7 @@ static struct weir_facts *gather(const struct weir_trace *trace, bool past_failu
     for (uint32_t rank = 0; rank < facts->info->ranks; rank++)
         facts->end = MAX(facts->end, facts->info->rank[rank].polled.t);
     facts->end = MAX(facts->end, facts->info->now);
+    facts->ledgers = weir_latest_list(facts->latest, WEIR_KIND_CREDIT);
     facts->parked = list_of(facts, WEIR_KIND_PARK, false);
     facts->abandoned = list_of(facts, WEIR_KIND_PARK, true);
     facts->refusals = g_ptr_array_new();
@@ -355,6 +297,7 @@ struct weir_facts *weir_facts_gather_before_failure(const struct weir_trace *tra
 
 void weir_facts_free(struct weir_facts *facts)
 {
+    g_ptr_array_unref(facts->ledgers);
     g_ptr_array_unref(facts->parked);
     g_ptr_array_unref(facts->abandoned);
     g_ptr_array_unref(facts->refusals);

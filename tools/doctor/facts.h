@@ -6,6 +6,7 @@
 #include "audit/books.h"
 #include "base/units.h"
 #include "doctor/delays.h"
+#include "doctor/latest.h"
 #include "doctor/promises.h"
 #include "trace/trace.h"
 
@@ -46,7 +47,8 @@ struct weir_facts {
     struct weir_rank_facts *ranks;
     struct weir_books *books;
     GHashTable *latest;   /* Of weir_record: parks, excuses, endpoint states and shared ledgers. */
-    GPtrArray *parked;    /* The parks among those, by rank and age. */
+    GPtrArray *ledgers;   /* The ledgers among those. */
+    GPtrArray *parked;    /* The parks, by rank and age. */
     GPtrArray *abandoned; /* What ranks left parked when they went. */
     GPtrArray *refusals;  /* The inboxes among the parks. */
     GPtrArray *endpoints; /* The endpoint states likewise. */

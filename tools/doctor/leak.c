@@ -9,6 +9,26 @@ static unsigned sum_about(unsigned ledger)
     return sum;
 }
 
+bool weir_circuit_of(const struct weir_facts *facts, const struct weir_side *sender,
+                     enum weir_currency currency, struct weir_circuit *circuit)
+{
+    const struct weir_currency_row *row = &weir_currencies[currency];
+    const struct weir_side *receiver = sender ? weir_books_facing(facts->books, sender) : NULL;
+    if (!receiver || !weir_side_is_open(sender) || !weir_side_is_open(receiver))
+        return false;
+    *circuit = (struct weir_circuit){
+        row->one,
+        sender->rank,
+        receiver->rank,
+        sender->ledgers[row->balance],
+        receiver->ledgers[row->held],
+        receiver->ledgers[row->owed],
+        (int32_t)(sender->outbound.used[currency] - receiver->inbound.used[currency] +
+                  receiver->outbound.returned[currency] - sender->inbound.returned[currency]),
+    };
+    return true;
+}
+
 static void cite_origin(struct weir_verdict *verdict, const struct weir_side *side, unsigned sum)
 {
     const struct weir_gap *gap = &side->gaps[sum];
@@ -20,9 +40,8 @@ static void cite_origin(struct weir_verdict *verdict, const struct weir_side *si
         gap->kind == WEIR_KIND_CREDIT && (gap->why == WEIR_WHY_SEND || gap->why == WEIR_WHY_GRANT);
     const char *was = weir_plural(ABS((int64_t)gap->missing), "was", "were");
     if (gap->missing > 0 && spent && gap->post.made && gap->post.status != WEIR_OK)
-        weir_cite(verdict, side->rank, gap->opened,
-                  "The loss is here: %s failed to post, and its %s %s not put back.", post,
-                  amount.text, was);
+        weir_cite_failed_post(verdict, side->rank, gap->opened, post, gap->missing,
+                              weir_unit_of(weir_sum_ledger(sum)));
     else if (gap->missing > 0 && spent && gap->post.made)
         weir_cite(verdict, side->rank, gap->opened,
                   "The loss is here: %s %s taken for %s, which did not carry as many.", amount.text,
@@ -51,13 +70,10 @@ static void say_who_waits(struct weir_verdict *verdict, const struct weir_facts 
 static void say_loss(struct weir_verdict *verdict, const struct weir_side *side, unsigned ledger,
                      int64_t missing)
 {
-    verdict->cause = WEIR_CAUSE_CREDIT_LEAKED;
-    weir_blame(verdict, side->rank);
+    weir_say_loss(
+        verdict, side->rank, missing, weir_unit_of(ledger),
+        weir_phrase("on its %s lane to rank %u", weir_lane_name(side->lane), side->peer).text);
     weir_blame(verdict, side->peer);
-    weir_say(verdict, "Rank %u %s %s on its %s lane to rank %u.", side->rank,
-             missing > 0 ? "lost" : "made up",
-             weir_amount((int32_t)ABS((int64_t)(int32_t)missing), ledger).text,
-             weir_lane_name(side->lane), side->peer);
 }
 
 static void explain(const struct weir_facts *facts, struct weir_verdict *verdict,
@@ -68,10 +84,11 @@ static void explain(const struct weir_facts *facts, struct weir_verdict *verdict
     uint32_t sender = at_receiver ? side->peer : side->rank,
              receiver = at_receiver ? side->rank : side->peer;
     say_who_waits(verdict, facts, sender, receiver);
-    if (sum < WEIR_SUM_SEND_SLOTS)
-        weir_cite_whereabouts(verdict, facts,
-                              weir_books_side(facts->books, sender, receiver, side->lane),
-                              sum % WEIR_CURRENCIES);
+    struct weir_circuit circuit;
+    if (sum < WEIR_SUM_SEND_SLOTS &&
+        weir_circuit_of(facts, weir_books_side(facts->books, sender, receiver, side->lane),
+                        sum % WEIR_CURRENCIES, &circuit))
+        weir_cite_circuit(verdict, &circuit);
 }
 
 static bool find_reported(const struct weir_facts *facts, struct weir_verdict *verdict)

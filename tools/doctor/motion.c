@@ -75,8 +75,8 @@ static bool visit_motions(const struct weir_facts *facts, visitor *visit, void *
         enum weir_activity activity = weir_rank_activity(about);
         bool timed = activity == WEIR_COMPUTING || activity == WEIR_POLLING;
         /* A program that went off on its own long ago, without a word, is not counted on. */
-        bool absent =
-            activity == WEIR_RUNNING && weir_is_long_ago(facts, weir_rank_last_seen(about));
+        bool absent = (activity == WEIR_RUNNING || activity == WEIR_SPINNING) &&
+                      weir_is_long_ago(facts, weir_rank_last_seen(about));
         bool busy = !weir_rank_is_idle(about) && !absent;
         struct weir_motion motion = {WEIR_MOTION_RANK,          rank, rank, 0, rank,
                                      weir_mark_of(&about->last)};

@@ -127,34 +127,6 @@ struct weir_phrase weir_queue_phrase(const struct weir_record *park)
                        lack.text, weir_lane_name(reason->lane));
 }
 
-void weir_cite_whereabouts(struct weir_verdict *verdict, const struct weir_facts *facts,
-                           const struct weir_side *sender, enum weir_currency currency)
-{
-    const struct weir_currency_row *row = &weir_currencies[currency];
-    const struct weir_side *receiver = sender ? weir_books_facing(facts->books, sender) : NULL;
-    if (!receiver || !weir_side_is_open(sender) || !weir_side_is_open(receiver))
-        return;
-    const struct weir_balance *balance = &sender->ledgers[row->balance];
-    int32_t in_flight =
-        (int32_t)(sender->outbound.used[currency] - receiver->inbound.used[currency] +
-                  receiver->outbound.returned[currency] - sender->inbound.returned[currency]);
-    int32_t held = (int32_t)receiver->ledgers[row->held].value,
-            owed = (int32_t)receiver->ledgers[row->owed].value;
-    int64_t missing =
-        (int64_t)(int32_t)balance->issued - (int32_t)balance->value - in_flight - held - owed;
-    struct weir_phrase ending =
-        missing > 0
-            ? weir_phrase("%" PRId64 " %s missing.", missing, weir_plural(missing, "is", "are"))
-        : missing < 0 ? weir_phrase("That is %" PRId64 " too many.", -missing)
-                      : weir_phrase("None is missing.");
-    weir_cite(verdict, sender->rank, balance->changed,
-              "%s %s issued to rank %u: %" PRId64
-              " at the sender, %d in flight, %d held and %d owed by rank %u. %s",
-              weir_amount(balance->issued, row->balance).text,
-              weir_plural(balance->issued, "was", "were"), sender->rank, balance->value, in_flight,
-              held, owed, receiver->rank, ending.text);
-}
-
 void weir_cite_pending(struct weir_verdict *verdict, const struct weir_facts *facts, uint32_t rank,
                        uint32_t peer)
 {

@@ -56,8 +56,5 @@ struct weir_phrase weir_queue_phrase(const struct weir_record *park);
 /* Cites what `rank` still has to do with `peer`, if anything. */
 void weir_cite_pending(struct weir_verdict *verdict, const struct weir_facts *facts, uint32_t rank,
                        uint32_t peer);
-/* Cites where all of one currency is, for the lane on which `sender` spends it. */
-void weir_cite_whereabouts(struct weir_verdict *verdict, const struct weir_facts *facts,
-                           const struct weir_side *sender, enum weir_currency currency);
 
 #endif

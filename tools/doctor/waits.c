@@ -208,6 +208,42 @@ static bool explain_bare_waits(const struct weir_facts *facts, struct weir_verdi
     return verdict->ranks->len > 0;
 }
 
+/* A spinning rank is in a blocking call of a layer above, such as MPI's, for as long as it polls.
+ */
+static bool all_spin(const struct weir_facts *facts)
+{
+    bool any = false;
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
+        const struct weir_rank_facts *about = &facts->ranks[rank];
+        bool spins = weir_rank_activity(about) == WEIR_SPINNING &&
+                     !weir_is_long_ago(facts, weir_rank_last_seen(about));
+        if (!spins && weir_rank_activity(about) != WEIR_FINISHED)
+            return false;
+        any |= spins;
+    }
+    return any;
+}
+
+static void explain_spinning(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
+        const struct weir_record *program = &facts->ranks[rank].program;
+        if (weir_rank_activity(&facts->ranks[rank]) != WEIR_SPINNING)
+            continue;
+        if (verdict->ranks->len < MOST_NAMED)
+            weir_say(verdict, "%s %u is in %s, ", verdict->ranks->len ? "rank" : "Rank", rank,
+                     program->program.label);
+        weir_blame(verdict, rank);
+        weir_cite(verdict, rank, weir_mark_of(program),
+                  "Rank %u has found nothing in %s since here.", rank, program->program.label);
+    }
+    if (verdict->ranks->len > MOST_NAMED)
+        weir_say(verdict, "%u more wait likewise, ", verdict->ranks->len - MOST_NAMED);
+    weir_say(verdict,
+             "and nothing is on its way to %s. The transport is idle, and every ledger sums.",
+             weir_plural(verdict->ranks->len, "it", "any of them"));
+}
+
 bool weir_find_application_wait(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     const struct weir_record **edges = edges_of(facts);
@@ -220,6 +256,8 @@ bool weir_find_application_wait(const struct weir_facts *facts, struct weir_verd
         found = false; /* The chain may end at a rank that a refusal holds up. */
     else if (dead_end)
         explain_chain(facts, verdict, edges, dead_end);
+    else if (all_spin(facts))
+        explain_spinning(facts, verdict);
     else
         found = explain_bare_waits(facts, verdict);
     g_free(edges);
