@@ -30,6 +30,8 @@ void weir_watch_close(void);
 /* Any call that failed, other than a post or a modify. `why` may be NULL. */
 void weir_watch_refusal(enum weir_verb verb, int error, const char *why);
 void weir_watch_note(bool warning, const char *text);
+/* The program has made a call whose traffic will not be seen. */
+void weir_watch_unseen(const char *call);
 void weir_watch_fault(const char *fault, uint64_t count, bool kills);
 
 void weir_watch_mr_registered(const struct ibv_mr *mr, uint64_t iova, unsigned access);
@@ -43,8 +45,8 @@ void weir_watch_polled(struct weir_watched_cq *cq, const struct ibv_wc *wc, int 
 void weir_watch_cq_armed(struct weir_watched_cq *cq, bool solicited_only);
 void weir_watch_cq_event_taken(struct weir_watched_cq *cq);
 /* Around a call that sleeps. */
-void weir_watch_sleeping(enum weir_verb verb);
-void weir_watch_woken(enum weir_verb verb);
+__attribute__((visibility("default"))) void weir_watch_sleeping(enum weir_verb verb);
+__attribute__((visibility("default"))) void weir_watch_woken(enum weir_verb verb);
 
 struct weir_watched_srq *weir_watch_srq_created(const struct ibv_srq_attr *attr);
 void weir_watch_srq_modified(struct weir_watched_srq *srq, const struct ibv_srq_attr *attr,
@@ -71,6 +73,10 @@ void weir_watch_qp_modified(struct weir_watched_qp *qp, const struct ibv_qp_attr
                             const struct weir_watch_address *own, int error, const char *why);
 void weir_watch_qp_destroyed(struct weir_watched_qp *qp);
 
+/* Around a real device's post and the telling of it. The message may arrive, and another thread
+ * may poll its completion, before the call returns. */
+void weir_watch_post_begin(struct weir_watched_qp *qp);
+void weir_watch_post_end(struct weir_watched_qp *qp);
 /* One request of a list: each that was posted, then the one refused, if any. */
 void weir_watch_send_posted(struct weir_watched_qp *qp, const struct ibv_send_wr *wr, int error,
                             const char *why);

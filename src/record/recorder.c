@@ -63,6 +63,13 @@ void weir_record_keep(struct weir_recorder *recorder, const struct weir_record *
         keep_latest(recorder->writer, record, extra, keep);
 }
 
+void weir_record_forget(struct weir_recorder *recorder, struct weir_keep *keep)
+{
+    if (keep->slot)
+        weir_writer_table_return(recorder->writer, keep->slot, 1U + keep->extra_slots);
+    keep->slot = NULL;
+}
+
 void weir_record_packet(struct weir_recorder *recorder, int32_t peer,
                         const struct weir_packet_record *packet,
                         const struct weir_packet_extra *extra)

@@ -38,6 +38,8 @@ void weir_record_write(struct weir_recorder *recorder, struct weir_record *recor
 /* Keeps a record that has been written, in a second place or only now that it proves to matter. */
 void weir_record_keep(struct weir_recorder *recorder, const struct weir_record *record,
                       const void *extra, struct weir_keep *keep);
+/* Empties the keep, and lets its slots be used again. */
+void weir_record_forget(struct weir_recorder *recorder, struct weir_keep *keep);
 /* Only a full trace has packets. They take no number, and are not tapped. */
 void weir_record_packet(struct weir_recorder *recorder, int32_t peer,
                         const struct weir_packet_record *packet,

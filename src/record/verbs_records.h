@@ -17,7 +17,7 @@
  *
  * A flight trace keeps, for every queue that exists and the last few that have gone: its `queue`,
  * `attributes`, `address`, `state`, `cm` and `notify`; its last signalled and unsignalled
- * `post-send`, and last `post-receive`; the last good `wc` and `wc-made` each way; its last
+ * `post-send`, and last `post-receive`; the last `wc` and `wc-made` each way; its last
  * `mishap` of each sort; and, with their text, its first error (`wc`, `wc-made` and `async-event`)
  * and its last `refusal`. It also keeps the process's last `process` of each sort, last `cm`, last
  * `refusal` that names no queue, and each thread's last sleep (`park` or `wake`). */
@@ -113,7 +113,7 @@ struct weir_refusal_record {
     uint8_t signalled; /* A send's. */
     uint32_t id;       /* Or 0. */
     int32_t error;     /* An errno. */
-    uint32_t count;    /* Of refusals with this id, so far. */
+    uint32_t count;    /* Of refusals with this id, so far. Of a run, the 1st, 2nd, 4th... are recorded. */
     uint64_t wr_id;
 };
 

@@ -48,6 +48,7 @@ static const struct weir_word activities[] = {
     [WEIR_POLLING] = {"polling", "it is making progress for a while"},
     [WEIR_COMPUTING] = {"computing", "it is making no progress for a while"},
     [WEIR_FINISHED] = {"finished", "it has nothing more to do"},
+    [WEIR_SPINNING] = {"spinning", "it does nothing but make progress, inside the labelled call"},
 };
 const struct weir_words weir_activity_words = {"activity", activities, WEIR_LEN(activities)};
 

@@ -57,7 +57,7 @@ enum {
     X(WEIR_CHECK_NONE, "none", "Weir's own comparison with the wire") \
     X(WEIR_CHECK_COUNT, "count", "the program's own count is not the sum of its moves") \
     X(WEIR_CHECK_FAILED_POST, "failed-post", "they were taken for a post that failed, and not put back") \
-    X(WEIR_CHECK_NO_POST, "no-post", "they were granted, and no post followed") \
+    X(WEIR_CHECK_NO_POST, "no-post", "they were taken for a post, and none followed") \
     X(WEIR_CHECK_RANGE, "range", "the balance is below zero, or above what was issued")
 
 #define WEIR_PATHS(X) \

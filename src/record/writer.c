@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -24,16 +25,18 @@ enum {
     ALIGNMENT = 65536, /* A multiple of every machine's page size. */
 };
 
+/* A thread that was cancelled in here would take its caller's lock with it. */
 static bool write_all(int fd, const void *bytes, size_t length, uint64_t offset)
 {
-    for (size_t done = 0; done < length;) {
-        ssize_t step =
-            pwrite(fd, (const char *)bytes + done, length - done, (off_t)(offset + done));
-        if (step < 0 && errno != EINTR)
-            return false;
+    int cancelling;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+    size_t done = 0;
+    for (ssize_t step = 0; done < length && (step >= 0 || errno == EINTR);) {
+        step = pwrite(fd, (const char *)bytes + done, length - done, (off_t)(offset + done));
         done += step > 0 ? (size_t)step : 0;
     }
-    return true;
+    pthread_setcancelstate(cancelling, NULL);
+    return done == length;
 }
 
 /* Maps disk space that is really there: touching a hole on a full disk would raise SIGBUS. */
@@ -340,6 +343,11 @@ static bool grow_table(struct weir_writer *writer)
 
 struct weir_record *weir_writer_table_slots(struct weir_writer *writer, unsigned count)
 {
+    struct weir_record *slots = writer->returned[count];
+    if (slots) {
+        memcpy((void *)&writer->returned[count], slots->body, sizeof(void *));
+        return slots;
+    }
     if (writer->table_end - writer->table_next < count &&
         (writer->header->flags & WEIR_FILE_TABLE_SHORT || !grow_table(writer))) {
         writer->header->flags |= WEIR_FILE_TABLE_SHORT;
@@ -347,6 +355,14 @@ struct weir_record *weir_writer_table_slots(struct weir_writer *writer, unsigned
     }
     writer->table_next += count;
     return writer->table_next - count;
+}
+
+/* An empty slot may hold anything, so the list runs through the slots themselves. */
+void weir_writer_table_return(struct weir_writer *writer, struct weir_record *slots, unsigned count)
+{
+    __atomic_store_n(&slots->commit, 0, __ATOMIC_SEQ_CST);
+    memcpy(slots->body, (const void *)&writer->returned[count], sizeof(void *));
+    writer->returned[count] = slots;
 }
 
 struct weir_polled *weir_writer_polled(struct weir_writer *writer, uint32_t rank)

@@ -34,6 +34,7 @@ struct weir_writer {
     struct weir_record *table_next, *table_end;
     struct weir_record **table_blocks;
     size_t table_block_count;
+    struct weir_record *returned[WEIR_GROUP_SLOTS + 1]; /* Lists of free slots, by their length. */
 };
 
 /* Replaces this rank's file from an earlier run, but never a file that is not a trace. */
@@ -47,6 +48,7 @@ void weir_writer_let_go(struct weir_writer *writer);
 void weir_writer_make_room(struct weir_writer *writer);
 /* New slots in the table, side by side, or NULL if it cannot grow. */
 struct weir_record *weir_writer_table_slots(struct weir_writer *writer, unsigned count);
+void weir_writer_table_return(struct weir_writer *writer, struct weir_record *slots, unsigned count);
 struct weir_polled *weir_writer_polled(struct weir_writer *writer, uint32_t rank);
 
 #endif
