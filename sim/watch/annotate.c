@@ -1,5 +1,5 @@
-/* The other side of <weir/annotate.h>: declarations, machines and waiters. A mark that does not suit
- * its handle, or that comes after its QP has gone, is ignored. */
+/* The other side of <weir/annotate.h>: declarations, machines and waiters. A mark that does not
+ * suit its handle, or that comes after its QP has gone, is ignored. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,14 +23,17 @@ static void step_machine(struct weir_annotated *self, const char *on_name, const
     record.state.on = (uint8_t)on;
     record.state.to = self->state = (uint8_t)to;
     weir_watch_put(&record, NULL, &self->latest_keep);
-    if (self->unbalanced || weir_name_edge(self->number, record.state.from, record.state.on, self->state, false))
+    if (self->unbalanced ||
+        weir_name_edge(self->number, record.state.from, record.state.on, self->state, false))
         return;
     self->unbalanced = true;
     weir_record_keep(&weir_watch.recorder, &record, NULL, &self->origin_keep);
-    weir_warn(&weir_watch.recorder, "the transition just before this is not an edge of its machine");
+    weir_warn(&weir_watch.recorder,
+              "the transition just before this is not an edge of its machine");
 }
 
-/* What a waiter or a grant lacks: a ledger, the send queue's slots, or something with only a name. */
+/* What a waiter or a grant lacks: a ledger, the send queue's slots, or something with only a name.
+ */
 struct lack {
     int word; /* Below 0 if it could not be named. */
     uint8_t ledger;
@@ -42,14 +45,18 @@ static struct lack lack_of(const struct weir_annotated *self, enum weir_declarab
 {
     bool parks = what == WEIR_DECLARED_LACK;
     int balance = parks ? (int)WEIR_LACKS_BALANCE : (int)WEIR_EXCUSE_BALANCE;
-    if (lacking && lacking->generation == self->generation && lacking->what <= WEIR_DECLARED_CREDITS)
+    if (lacking && lacking->generation == self->generation &&
+        lacking->what <= WEIR_DECLARED_CREDITS)
         return (struct lack){balance, lacking->number, lacking->id};
     if (word && self->qp && strcmp(word, "send-slots") == 0)
         return (struct lack){balance, WEIR_LEDGER_SEND_SLOTS, self->qp->queue.is.id};
     if (!word && !parks)
-        return (struct lack){self->value[WEIR_POCKET_OWED] ? WEIR_EXCUSE_BELOW_WINDOW : WEIR_EXCUSE_NOTHING_OWED, WEIR_NO_LEDGER};
+        return (struct lack){self->value[WEIR_POCKET_OWED] ? WEIR_EXCUSE_BELOW_WINDOW
+                                                           : WEIR_EXCUSE_NOTHING_OWED,
+                             WEIR_NO_LEDGER};
     int known = word ? weir_words_find(parks ? &weir_lack_words : &weir_excuse_words, word) : -1;
-    return (struct lack){known >= 0 && known != balance ? known : weir_name_number(what, 0, word), WEIR_NO_LEDGER};
+    return (struct lack){known >= 0 && known != balance ? known : weir_name_number(what, 0, word),
+                         WEIR_NO_LEDGER};
 }
 
 static void park(struct weir_annotated *self, int64_t count, struct lack lack)
@@ -95,10 +102,19 @@ static void end(struct weir_annotated *self)
     self->qp = NULL;
     self->ended = true;
 
-    struct weir_keep *facts[] = {&self->pocket_keep[0], &self->pocket_keep[1], &self->pocket_keep[2],
-        &self->rest_keep, &self->flow_keep, &self->latest_keep, &self->parking.keep,
-        &self->origin_keep, &self->finding_keep, &self->claims[0].origin_keep,
-        &self->claims[0].finding_keep, &self->claims[1].origin_keep, &self->claims[1].finding_keep};
+    struct weir_keep *facts[] = {&self->pocket_keep[0],
+                                 &self->pocket_keep[1],
+                                 &self->pocket_keep[2],
+                                 &self->rest_keep,
+                                 &self->flow_keep,
+                                 &self->latest_keep,
+                                 &self->parking.keep,
+                                 &self->origin_keep,
+                                 &self->finding_keep,
+                                 &self->claims[0].origin_keep,
+                                 &self->claims[0].finding_keep,
+                                 &self->claims[1].origin_keep,
+                                 &self->claims[1].finding_keep};
     if (self->logged || (self->unbalanced && weir_watch.findings_kept++ < MOST_FINDINGS_KEPT))
         return;
     for (size_t i = 0; i < WEIR_LEN(facts); i++)
@@ -122,7 +138,8 @@ static void apply(struct weir_annotated *self, int call, int64_t count, int64_t 
         weir_wake(&weir_watch.recorder, &self->parking);
     else if (call == WEIR_ANNOTATE_WITHHOLD && self->what == WEIR_DECLARED_CREDITS)
         withhold(self, count, lack_of(self, WEIR_DECLARED_EXCUSE, word, other));
-    else if (call >= WEIR_ANNOTATE_ISSUE && call <= WEIR_ANNOTATE_RETURN && self->what <= WEIR_DECLARED_CREDITS)
+    else if (call >= WEIR_ANNOTATE_ISSUE && call <= WEIR_ANNOTATE_RETURN &&
+             self->what <= WEIR_DECLARED_CREDITS)
         weir_ledger_mark(self, call, count, now);
 }
 
@@ -141,9 +158,11 @@ static void mark(struct weir_annotation *handle, int call, int64_t count, int64_
     weir_watch_leave();
 }
 
-static void declare_edges(struct weir_annotated *self, const struct weir_annotated_edge *edges, int64_t count)
+static void declare_edges(struct weir_annotated *self, const struct weir_annotated_edge *edges,
+                          int64_t count)
 {
-    int first = weir_name_number(WEIR_DECLARED_STATE, self->number, edges && count > 0 ? edges->from : "start");
+    int first = weir_name_number(WEIR_DECLARED_STATE, self->number,
+                                 edges && count > 0 ? edges->from : "start");
     self->state = (uint8_t)first;
     for (int64_t i = 0; edges && i < count; i++) {
         int from = weir_name_number(WEIR_DECLARED_STATE, self->number, edges[i].from);
@@ -165,7 +184,8 @@ static uint32_t id_for(const struct weir_annotated *self)
     return self->qp->queue.is.id;
 }
 
-static struct weir_annotated *declare(enum weir_declarable what, const char *name, const struct ibv_qp *qp)
+static struct weir_annotated *declare(enum weir_declarable what, const char *name,
+                                      const struct ibv_qp *qp)
 {
     int number = weir_name_number(what, 0, name);
     struct weir_annotated *self = number < 0 ? NULL : calloc(1, sizeof *self);

@@ -20,10 +20,11 @@ struct weir_claim {
     uint32_t marks;
     struct weir_record origin; /* The last of those marks. */
     pthread_t thread;
-    bool honoured;   /* This program has been seen to mark before it posts. */
-    bool bare_post;  /* Since the last poll, a post was made with no mark before it. */
+    bool honoured;       /* This program has been seen to mark before it posts. */
+    bool bare_post;      /* Since the last poll, a post was made with no mark before it. */
     bool marked_nothing; /* Since the doubt: so the next post is a new one, and carries none. */
-    uint8_t doubted; /* An enum weir_check, or 0. */
+    bool retrying;       /* The same post has been refused again. */
+    uint8_t doubted;     /* An enum weir_check, or 0. */
     uint64_t refused_wr_id;
     struct weir_keep origin_keep, finding_keep;
 };

@@ -21,7 +21,8 @@ static void set_claiming(struct weir_annotated *self, bool listed)
     __atomic_store_n(&weir_watch.claiming, claiming.count > 0, __ATOMIC_RELAXED);
 }
 
-static void record_doubt(const struct weir_annotated *self, struct weir_claim *claim, int64_t missing)
+static void record_doubt(const struct weir_annotated *self, struct weir_claim *claim,
+                         int64_t missing)
 {
     struct weir_record record = weir_record_of(WEIR_KIND_DOUBT, WEIR_NO_PEER);
     record.imbalance.ledger = claim->origin.credit.ledger;
@@ -33,9 +34,11 @@ static void record_doubt(const struct weir_annotated *self, struct weir_claim *c
     weir_watch_tell(&record, NULL, &claim->finding_keep);
 }
 
-static void doubt(const struct weir_annotated *self, struct weir_claim *claim, enum weir_check check)
+static void doubt(const struct weir_annotated *self, struct weir_claim *claim,
+                  enum weir_check check)
 {
     claim->doubted = check;
+    claim->retrying = false;
     weir_record_keep(&weir_watch.recorder, &claim->origin, NULL, &claim->origin_keep);
     record_doubt(self, claim, claim->amount);
 }
@@ -47,6 +50,13 @@ static void settle(const struct weir_annotated *self, struct weir_claim *claim)
         weir_record_forget(&weir_watch.recorder, &claim->origin_keep);
     }
     claim->amount = claim->marks = claim->doubted = 0;
+}
+
+static void confirm(struct weir_annotated *self, struct weir_claim *claim)
+{
+    if (claim->retrying)
+        record_doubt(self, claim, claim->amount);
+    self->unbalanced = true;
 }
 
 static bool is_checked(const struct weir_annotated *self)
@@ -63,7 +73,7 @@ void weir_claim_make(struct weir_annotated *self, enum weir_pocket pocket, int64
         return;
     }
     if (claim->doubted) {
-        self->unbalanced = true;
+        confirm(self, claim);
         return;
     }
     claim->amount += count;
@@ -89,14 +99,16 @@ void weir_claim_undo(struct weir_annotated *self, enum weir_pocket pocket, int64
         record_doubt(self, claim, claim->amount);
 }
 
-static void on_taken(struct weir_annotated *self, struct weir_claim *claim, const struct weir_watched_post *post)
+static void on_taken(struct weir_annotated *self, struct weir_claim *claim,
+                     const struct weir_watched_post *post)
 {
     if (!claim->amount) {
         claim->bare_post = true;
         set_claiming(self, true);
-    } else if (claim->doubted && (claim->marked_nothing || (claim->doubted == WEIR_CHECK_FAILED_POST &&
-                                                            claim->refused_wr_id != post->wr_id))) {
-        self->unbalanced = true;
+    } else if (claim->doubted &&
+               (claim->marked_nothing || (claim->doubted == WEIR_CHECK_FAILED_POST &&
+                                          claim->refused_wr_id != post->wr_id))) {
+        confirm(self, claim);
     } else if (claim->marks > 1 && !claim->doubted) { /* A list of requests, marked one by one. */
         claim->amount -= claim->amount / claim->marks--;
     } else {
@@ -105,17 +117,26 @@ static void on_taken(struct weir_annotated *self, struct weir_claim *claim, cons
     }
 }
 
-void weir_claims_posted(struct weir_watched_qp *qp, const struct weir_watched_post *post, bool taken)
+static void on_refused(struct weir_annotated *self, struct weir_claim *claim,
+                       const struct weir_watched_post *post)
+{
+    if (claim->amount && claim->doubted != WEIR_CHECK_FAILED_POST) {
+        claim->refused_wr_id = post->wr_id;
+        doubt(self, claim, WEIR_CHECK_FAILED_POST);
+    } else if (claim->amount && !claim->retrying && claim->refused_wr_id == post->wr_id) {
+        claim->retrying = true; /* Its trouble is whatever refuses the post, and no leak. */
+        record_doubt(self, claim, 0);
+    }
+}
+
+void weir_claims_posted(struct weir_watched_qp *qp, const struct weir_watched_post *post,
+                        bool taken)
 {
     WEIR_LIST_EACH (self, &qp->annotations, struct weir_annotated, in_qp) {
         bool checked = is_checked(self);
-        for (struct weir_claim *claim = self->claims; checked && claim < self->claims + 2; claim++) {
-            if (taken) {
-                on_taken(self, claim, post);
-            } else if (claim->amount && claim->doubted != WEIR_CHECK_FAILED_POST) {
-                claim->refused_wr_id = post->wr_id;
-                doubt(self, claim, WEIR_CHECK_FAILED_POST);
-            }
+        for (struct weir_claim *claim = self->claims; checked && claim < self->claims + 2;
+             claim++) {
+            (taken ? on_taken : on_refused)(self, claim, post);
         }
     }
 }
@@ -128,7 +149,8 @@ static bool on_poll(const struct weir_annotated *self, struct weir_claim *claim)
     bool open = claim->amount && !claim->doubted && is_checked(self);
     if (open && !pthread_equal(claim->thread, pthread_self()))
         return true;
-    if (open && claim->honoured && !claim->bare_post && qp->posts - qp->progress[0].retired < qp->queue.is.size)
+    if (open && claim->honoured && !claim->bare_post &&
+        qp->posts - qp->progress[0].retired < qp->queue.is.size)
         doubt(self, claim, WEIR_CHECK_NO_POST);
     else if (open)
         settle(self, claim);

@@ -23,7 +23,7 @@ struct weir_watch {
     uint32_t generation; /* Counts forks. An object from another generation is a parent's. */
     uint32_t last_id;
     uint64_t acted_seq, acted_t; /* The last record of something that the program did. */
-    bool claiming; /* The next poll must be told to claims.c. */
+    bool claiming;               /* The next poll must be told to claims.c. */
     uint32_t findings_kept;
 };
 
@@ -42,11 +42,11 @@ enum weir_queue_fact {
     WEIR_FACT_UNSIGNALLED,
     WEIR_FACT_SIGNALLED,
     WEIR_FACT_RECEIVE,
-    WEIR_FACT_WC,                    /* Four: polled or made, and send or receive. */
+    WEIR_FACT_WC,                       /* Four: polled or made, and send or receive. */
     WEIR_FACT_EVENT = WEIR_FACT_WC + 4, /* The latest that is no error. */
-    WEIR_FACT_MISHAP,                /* One for each sort. The last has text, as do all below. */
+    WEIR_FACT_MISHAP,                   /* One for each sort. The last has text, as do all below. */
     WEIR_FACT_DISCARD = WEIR_FACT_MISHAP + WEIR_MISHAP_DISCARD,
-    WEIR_FACT_ERROR, /* Two: polled or made. */
+    WEIR_FACT_ERROR,                             /* Two: polled or made. */
     WEIR_FACT_ERROR_EVENT = WEIR_FACT_ERROR + 2, /* Two: taken or raised. */
     WEIR_FACT_REFUSAL = WEIR_FACT_ERROR_EVENT + 2,
     WEIR_FACTS,
@@ -56,7 +56,7 @@ enum weir_queue_fact {
 struct weir_facts_kept {
     struct weir_link link;
     bool failed;
-    bool logged; /* It began in a full trace, whose log would outlive a forgotten end. */
+    bool logged;         /* It began in a full trace, whose log would outlive a forgotten end. */
     uint8_t errors_kept; /* A bit for each fact from WEIR_FACT_ERROR. */
     struct weir_keep keep[WEIR_FACTS];
 };
@@ -67,7 +67,7 @@ struct weir_watched {
     struct weir_facts_kept *facts;
     uint32_t refusals;
     uint32_t refused, refusal_run; /* The last verb and errno, and how many in a row... */
-    uint64_t refused_at; /* ...since this `acted_seq`. */
+    uint64_t refused_at;           /* ...since this `acted_seq`. */
     uint32_t receives_posted, receives_polled; /* A QP's own, or an SRQ's. */
 };
 
@@ -153,7 +153,8 @@ static inline struct weir_keep *weir_fact(const void *watched, unsigned fact)
 struct weir_keep *weir_first_error(const void *watched, unsigned fact);
 void weir_watch_refused(void *watched, enum weir_verb verb, int error, const char *why,
                         uint64_t wr_id, bool signalled);
-/* `cq` tells apart the QPs of two devices that have one number. Either it or `verbs` may be NULL. */
+/* `cq` tells apart the QPs of two devices that have one number. Either it or `verbs` may be NULL.
+ */
 struct weir_watched_qp *weir_watch_find_qp(uint32_t number, const struct weir_watched_cq *cq,
                                            const struct ibv_qp *verbs);
 void weir_watch_step_qp(struct weir_watched_qp *qp, enum weir_verbs_qp_trigger on, unsigned to);
@@ -168,7 +169,8 @@ void weir_watch_claims_forked(void);
 
 /* What the annotations need to hear. */
 void weir_annotations_end(struct weir_watched_qp *qp);
-void weir_claims_posted(struct weir_watched_qp *qp, const struct weir_watched_post *post, bool taken);
+void weir_claims_posted(struct weir_watched_qp *qp, const struct weir_watched_post *post,
+                        bool taken);
 void weir_claims_polled(void);
 
 #endif

@@ -84,7 +84,8 @@ static void add_to_flow(struct weir_annotated *self, int64_t *total, int64_t cou
     weir_watch_put(&record, NULL, &self->flow_keep);
 }
 
-static void take_for_post(struct weir_annotated *self, enum weir_pocket pocket, int64_t count, int64_t now)
+static void take_for_post(struct weir_annotated *self, enum weir_pocket pocket, int64_t count,
+                          int64_t now)
 {
     bool spend = pocket == WEIR_POCKET_BALANCE;
     struct weir_record mark =
@@ -93,10 +94,12 @@ static void take_for_post(struct weir_annotated *self, enum weir_pocket pocket, 
     weir_claim_make(self, pocket, count, &mark);
 }
 
-static void put_back(struct weir_annotated *self, enum weir_pocket pocket, int64_t count, int64_t now)
+static void put_back(struct weir_annotated *self, enum weir_pocket pocket, int64_t count,
+                     int64_t now)
 {
     checked_move(self, pocket, count, WEIR_WHY_REFUND, now);
-    add_to_flow(self, pocket == WEIR_POCKET_BALANCE ? &self->flow.spent : &self->flow.granted, minus(0, count));
+    add_to_flow(self, pocket == WEIR_POCKET_BALANCE ? &self->flow.spent : &self->flow.granted,
+                minus(0, count));
     weir_claim_undo(self, pocket, count);
 }
 
@@ -147,7 +150,8 @@ void weir_ledger_mark(struct weir_annotated *self, int call, int64_t count, int6
         mark_credits(self, call, count, now);
     } else if (call == WEIR_ANNOTATE_TAKE || call == WEIR_ANNOTATE_SPEND) {
         checked_move(self, WEIR_POCKET_BALANCE, minus(0, count), WEIR_WHY_TAKE, now);
-    } else if (call == WEIR_ANNOTATE_GIVE || call == WEIR_ANNOTATE_REFUND || call == WEIR_ANNOTATE_RETURN) {
+    } else if (call == WEIR_ANNOTATE_GIVE || call == WEIR_ANNOTATE_REFUND ||
+               call == WEIR_ANNOTATE_RETURN) {
         checked_move(self, WEIR_POCKET_BALANCE, count, WEIR_WHY_RELEASE, now);
     }
 }

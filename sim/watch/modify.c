@@ -19,7 +19,8 @@ void weir_watch_step_qp(struct weir_watched_qp *qp, enum weir_verbs_qp_trigger o
     weir_watch_put(&record, NULL, weir_fact(qp, WEIR_FACT_STATE));
 }
 
-static void take_attributes(struct weir_attributes_record *all, const struct ibv_qp_attr *attr, int mask)
+static void take_attributes(struct weir_attributes_record *all, const struct ibv_qp_attr *attr,
+                            int mask)
 {
 #define TAKE(bit, field, value) (all->field = mask & (bit) ? (value) : all->field)
     all->given |= (uint32_t)mask;

@@ -70,14 +70,16 @@ int weir_name_number(enum weir_declarable what, uint8_t machine, const char *nam
         return known->is.number;
     bool credits = what == WEIR_DECLARED_CREDITS;
     unsigned *used = &names.used[credits ? WEIR_DECLARED_LEDGER : what][machine];
-    unsigned first = *used + (machine ? 0 : WEIR_FIRST_DECLARED), width = credits ? WEIR_POCKETS : 1;
+    unsigned first = *used + (machine ? 0 : WEIR_FIRST_DECLARED),
+             width = credits ? WEIR_POCKETS : 1;
     is.number = (uint8_t)first;
     if (first + width - 1 <= WEIR_LAST_DECLARED && add(is, text)) {
         *used += width;
         return is.number;
     }
     if (!names.warned)
-        weir_warn(&weir_watch.recorder, "the program has too many names; the %s '%.48s' and any more go unrecorded",
+        weir_warn(&weir_watch.recorder,
+                  "the program has too many names; the %s '%.48s' and any more go unrecorded",
                   weir_words_name(&weir_declarable_words, what), text);
     names.warned = true;
     return -1;

@@ -43,7 +43,8 @@ void weir_watch_refused(void *watched, enum weir_verb verb, int error, const cha
     struct weir_keep *keep = queue ? weir_fact(queue, WEIR_FACT_REFUSAL) : with_text(&own.refusal);
     /* A program that retries for ever would wipe out its own history, and look busy. So of the same
      * refusal again and again, only the 1st, 2nd, 4th, 8th... are recorded. */
-    bool again = queue && queue->refused_at == weir_watch.acted_seq && queue->refused == (verb << 16 | (uint16_t)error);
+    bool again = queue && queue->refused_at == weir_watch.acted_seq &&
+                 queue->refused == (verb << 16 | (uint16_t)error);
     uint32_t run = again ? queue->refusal_run + 1 : 1;
     if ((run & (run - 1)) == 0)
         (again ? weir_watch_tell : weir_watch_put)(&record, why, keep);
@@ -135,6 +136,8 @@ void weir_watch_cq_event_taken(struct weir_watched_cq *cq)
 /* A sleeper takes the first free id, so threads may come and go without using up the table. */
 void weir_watch_sleeping(enum weir_verb verb)
 {
+    if (verb == WEIR_VERB_GET_CQ_EVENT)
+        weir_claims_polled();
     if (asleep || !weir_watch_enter())
         return;
     size_t place = 0;
@@ -169,7 +172,8 @@ static bool is_error(enum ibv_event_type type)
     return type <= IBV_EVENT_QP_ACCESS_ERR || type == IBV_EVENT_SRQ_ERR;
 }
 
-static void record_event(enum ibv_event_type type, struct weir_watch_subject subject, const char *why, bool taken)
+static void record_event(enum ibv_event_type type, struct weir_watch_subject subject,
+                         const char *why, bool taken)
 {
     struct weir_watched *queue = subject.qp   ? &subject.qp->queue
                                  : subject.cq ? &subject.cq->queue
@@ -196,7 +200,8 @@ void weir_watch_event_taken(enum ibv_event_type type, struct weir_watch_subject 
     record_event(type, subject, NULL, true);
 }
 
-void weir_watch_device_event(enum ibv_event_type type, struct weir_watch_subject subject, const char *why)
+void weir_watch_device_event(enum ibv_event_type type, struct weir_watch_subject subject,
+                             const char *why)
 {
     record_event(type, subject, why, false);
 }
@@ -262,7 +267,8 @@ void weir_watch_device_note(struct weir_watched_qp *qp, const struct weir_model_
     if (note->kind != WEIR_MODEL_NOTE_STATE)
         record_mishap(qp, note);
     else if (qp && (note->why || note->to == IBV_QPS_ERR))
-        weir_watch_step_qp(qp, note->why ? WEIR_VERBS_QP_ON_ERROR : WEIR_VERBS_QP_ON_MODIFY, note->to);
+        weir_watch_step_qp(qp, note->why ? WEIR_VERBS_QP_ON_ERROR : WEIR_VERBS_QP_ON_MODIFY,
+                           note->to);
     weir_watch_leave();
 }
 
@@ -290,7 +296,8 @@ void weir_watch_device_sent(const struct weir_model_packet *packet)
     out->global = packet->global;
     out->service_level = packet->sl;
     weir_record_packet(&weir_watch.recorder, WEIR_NO_PEER, out,
-                       &(struct weir_packet_extra){packet->address, packet->swap_add, packet->compare,
-                                                   packet->rkey, packet->dma_length});
+                       &(struct weir_packet_extra){packet->address, packet->swap_add,
+                                                   packet->compare, packet->rkey,
+                                                   packet->dma_length});
     weir_watch_leave();
 }

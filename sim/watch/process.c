@@ -2,7 +2,6 @@
  *
  * We are a guest in the program: a trace that cannot be written earns one line on stderr, and the
  * program runs on. */
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -17,7 +16,6 @@
 
 enum {
     LONGEST_COMMAND = 1024,
-    LONGEST_HOST = 64,
 };
 
 struct weir_watch weir_watch;
@@ -46,7 +44,9 @@ static uint64_t host_now_ns(void)
 /* Until a device is open we do not know which clock to read, so records are stamped 0. */
 static inline void tell_time(void)
 {
-    uint64_t now = thread.post_began ? thread.post_began : weir_watch.now_ns ? weir_watch.now_ns() : 0;
+    uint64_t now = thread.post_began   ? thread.post_began
+                   : weir_watch.now_ns ? weir_watch.now_ns()
+                                       : 0;
     weir_watch.recorder.now = WEIR_MAX(weir_watch.recorder.now, now);
 }
 
@@ -96,7 +96,8 @@ void weir_watch_tell(struct weir_record *record, const char *text, struct weir_k
     weir_record_write(&weir_watch.recorder, record, text, text ? strlen(text) : 0, keep);
 }
 
-static void record_news(enum weir_process_news news, const char *name, uint8_t status, uint32_t seat)
+static void record_news(enum weir_process_news news, const char *name, uint8_t status,
+                        uint32_t seat)
 {
     struct weir_record record = weir_record_of(WEIR_KIND_PROCESS, WEIR_NO_PEER);
     record.process.news = news;
@@ -118,7 +119,8 @@ static void on_leaving(int status, void *unused)
 }
 
 /* The lock is not taken before a fork, which would order it against the device's own. So the child
- * trusts nothing that it inherits. It lets go of the file, or its parent would look alive for ever. */
+ * trusts nothing that it inherits. It lets go of the file, or its parent would look alive for ever.
+ */
 static void on_forked(void)
 {
     weir_writer_let_go(weir_watch.recorder.writer);
@@ -160,26 +162,19 @@ static char *describe_process(const char *host)
     print_command(out);
     struct weir_launched launched;
     if (weir_launched_find(&launched))
-        fprintf(out, "rank=%u\nsize=%u\nlaunch=%" PRIu64 "\n", launched.rank, launched.size, launched.job);
+        fprintf(out, "rank=%u\nsize=%u\nlaunch=%" PRIu64 "\n", launched.rank, launched.size,
+                launched.job);
     if (getenv(WEIR_WATCH_ABOUT))
         fputs(getenv(WEIR_WATCH_ABOUT), out);
     fclose(out);
     return text;
 }
 
-static void find_host(char host[LONGEST_HOST + 1])
-{
-    if (gethostname(host, LONGEST_HOST) != 0 || !*host)
-        snprintf(host, LONGEST_HOST, "host");
-    for (char *at = host; *at; at++)
-        if (!isalnum((unsigned char)*at) && *at != '-' && *at != '.')
-            *at = '_';
-}
-
 static enum weir_status read_settings(struct weir_settings *settings, struct weir_error *error)
 {
-    static const char *const rows[][2] = {
-        {WEIR_WATCH_TRACE, "trace"}, {WEIR_WATCH_TAIL, "trace_tail"}, {WEIR_WATCH_LIMIT, "trace_limit"}};
+    static const char *const rows[][2] = {{WEIR_WATCH_TRACE, "trace"},
+                                          {WEIR_WATCH_TAIL, "trace_tail"},
+                                          {WEIR_WATCH_LIMIT, "trace_limit"}};
     weir_settings_init(settings);
     for (size_t i = 0; i < WEIR_LEN(rows); i++) {
         const char *value = getenv(rows[i][0]);
@@ -197,12 +192,17 @@ static enum weir_status begin_file(const char *folder, struct weir_error *error)
     enum weir_status status = read_settings(&settings, error);
     if (status != WEIR_OK || settings.trace == WEIR_TRACE_OFF)
         return status;
-    char host[LONGEST_HOST + 1] = "";
-    find_host(host);
+    char host[WEIR_LONGEST_HOST + 1];
+    weir_host_name(host);
     const char *job = getenv(WEIR_WATCH_JOB);
     char *about = describe_process(host);
-    const struct weir_writer_plan plan = {.settings = &settings, .directory = folder,
-        .job = job ? strtoull(job, NULL, 10) : 0, .ranks = 1, .rank_count = 1, .about = about, .host = host};
+    const struct weir_writer_plan plan = {.settings = &settings,
+                                          .directory = folder,
+                                          .job = job ? strtoull(job, NULL, 10) : 0,
+                                          .ranks = 1,
+                                          .rank_count = 1,
+                                          .about = about,
+                                          .host = host};
     struct weir_writer *writer = NULL;
     status = weir_writer_open(&plan, &writer, error);
     free(about);

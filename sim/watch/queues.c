@@ -153,7 +153,8 @@ struct weir_watched_srq *weir_watch_srq_created(const struct ibv_srq_attr *attr)
     return srq;
 }
 
-void weir_watch_srq_modified(struct weir_watched_srq *srq, const struct ibv_srq_attr *attr, int mask)
+void weir_watch_srq_modified(struct weir_watched_srq *srq, const struct ibv_srq_attr *attr,
+                             int mask)
 {
     if (!weir_watch_enter_for(srq))
         return;
@@ -210,8 +211,10 @@ struct weir_watched_qp *weir_watch_qp_created(const struct weir_watch_qp_plan *p
         return NULL;
     enum ibv_qp_type type = plan->qp->qp_type;
     struct weir_queue_record *is = &qp->queue.is;
-    is->type = type == IBV_QPT_RC ? WEIR_QUEUE_RC : type == IBV_QPT_UC ? WEIR_QUEUE_UC
-             : type == IBV_QPT_UD ? WEIR_QUEUE_UD : WEIR_QUEUE_OTHER_QP;
+    is->type = type == IBV_QPT_RC   ? WEIR_QUEUE_RC
+               : type == IBV_QPT_UC ? WEIR_QUEUE_UC
+               : type == IBV_QPT_UD ? WEIR_QUEUE_UD
+                                    : WEIR_QUEUE_OTHER_QP;
     is->signal_all = plan->signal_all;
     is->number = plan->qp->qp_num;
     is->size = plan->cap.max_send_wr;

@@ -44,7 +44,8 @@ static void grow_recent(struct weir_watched_qp *qp)
 static void remember(struct weir_watched_qp *qp, const struct weir_watched_post *post)
 {
     if (qp->remembered == qp->capacity && qp->capacity < MOST_CAPACITY &&
-        (!qp->capacity || qp->capacity < qp->queue.is.size || post_at(qp, qp->posts + 1)->signalled))
+        (!qp->capacity || qp->capacity < qp->queue.is.size ||
+         post_at(qp, qp->posts + 1)->signalled))
         grow_recent(qp);
     qp->posts++;
     qp->remembered += qp->remembered < qp->capacity;
@@ -67,7 +68,8 @@ static uint32_t remote_of(const struct weir_watched_qp *qp, const struct ibv_sen
     if (wr->opcode <= IBV_WR_RDMA_WRITE_WITH_IMM || wr->opcode == IBV_WR_RDMA_READ)
         return wr->wr.rdma.rkey;
     return wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP || wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD
-               ? wr->wr.atomic.rkey : 0;
+               ? wr->wr.atomic.rkey
+               : 0;
 }
 
 static int32_t send_slots(const struct weir_watched_qp *qp)
@@ -157,7 +159,8 @@ void weir_watch_srq_recv_posted(struct weir_watched_srq *srq, const struct ibv_r
 }
 
 /* False if no outstanding post can be the one. */
-static bool find_post(const struct weir_watched_qp *qp, const struct ibv_wc *wc, bool made, uint32_t *index)
+static bool find_post(const struct weir_watched_qp *qp, const struct ibv_wc *wc, bool made,
+                      uint32_t *index)
 {
     uint32_t outstanding = WEIR_MIN(qp->posts - qp->progress[made].retired, qp->remembered);
     for (*index = qp->posts - outstanding + 1; outstanding--; ++*index) {
@@ -226,7 +229,8 @@ static struct weir_watched_qp *qp_of(struct weir_watched_cq *cq, const struct ib
 }
 
 /* A real device says that a QP has failed only by failing its work. */
-static void note_failure(struct weir_watched_qp *qp, const struct weir_record *record, const char *why, bool made)
+static void note_failure(struct weir_watched_qp *qp, const struct weir_record *record,
+                         const char *why, bool made)
 {
     struct weir_keep *first = weir_first_error(qp, WEIR_FACT_ERROR + made);
     if (first)
@@ -236,9 +240,11 @@ static void note_failure(struct weir_watched_qp *qp, const struct weir_record *r
         weir_watch_step_qp(qp, WEIR_VERBS_QP_ON_ERROR, only_sends ? IBV_QPS_SQE : IBV_QPS_ERR);
 }
 
-static void record_completion(struct weir_watched_cq *cq, const struct ibv_wc *wc, const char *why, bool made)
+static void record_completion(struct weir_watched_cq *cq, const struct ibv_wc *wc, const char *why,
+                              bool made)
 {
-    struct weir_record record = weir_record_of(made ? WEIR_KIND_WC_MADE : WEIR_KIND_WC, WEIR_NO_PEER);
+    struct weir_record record =
+        weir_record_of(made ? WEIR_KIND_WC_MADE : WEIR_KIND_WC, WEIR_NO_PEER);
     struct weir_watched_qp *qp = qp_of(cq, wc);
     record.wc.opcode = WEIR_WORK_OTHER;
     record.wc.status = (uint8_t)wc->status;
@@ -266,7 +272,8 @@ static void record_completion(struct weir_watched_cq *cq, const struct ibv_wc *w
         qp->mishaps[i] = 0;
 }
 
-void weir_watch_device_completed(struct weir_watched_cq *cq, const struct ibv_wc *wc, const char *why)
+void weir_watch_device_completed(struct weir_watched_cq *cq, const struct ibv_wc *wc,
+                                 const char *why)
 {
     if (!weir_watch_enter_for(cq))
         return;
@@ -280,7 +287,8 @@ static bool outruns_its_post(struct weir_watched_cq *cq, const struct ibv_wc *wc
     const struct weir_watched_qp *qp = qp_of(cq, wc);
     uint32_t index;
     return qp && __atomic_load_n(&qp->posting, __ATOMIC_ACQUIRE) &&
-           !(wc->status == IBV_WC_SUCCESS && wc->opcode & IBV_WC_RECV) && !find_post(qp, wc, false, &index);
+           !(wc->status == IBV_WC_SUCCESS && wc->opcode & IBV_WC_RECV) &&
+           !find_post(qp, wc, false, &index);
 }
 
 static void record_polled(struct weir_watched_cq *cq, const struct ibv_wc *wc)

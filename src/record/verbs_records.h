@@ -113,7 +113,8 @@ struct weir_refusal_record {
     uint8_t signalled; /* A send's. */
     uint32_t id;       /* Or 0. */
     int32_t error;     /* An errno. */
-    uint32_t count;    /* Of refusals with this id, so far. Of a run, the 1st, 2nd, 4th... are recorded. */
+    uint32_t
+        count; /* Of refusals with this id, so far. Of a run, the 1st, 2nd, 4th... are recorded. */
     uint64_t wr_id;
 };
 

@@ -1,6 +1,9 @@
 #include "record/watching.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/settings.h"
 
@@ -47,4 +50,13 @@ bool weir_launched_find(struct weir_launched *launched)
     }
     *launched = (struct weir_launched){0};
     return false;
+}
+
+void weir_host_name(char host[WEIR_LONGEST_HOST + 1])
+{
+    if (gethostname(host, WEIR_LONGEST_HOST + 1) != 0 || !*host)
+        snprintf(host, WEIR_LONGEST_HOST, "host");
+    for (char *at = host; *at; at++)
+        if (!isalnum((unsigned char)*at) && *at != '-' && *at != '.')
+            *at = '_';
 }

@@ -19,6 +19,13 @@
 /* Lines of key=value for the about section, such as the seed and the faults. */
 #define WEIR_WATCH_ABOUT "WEIR_WATCH_ABOUT"
 
+enum {
+    WEIR_LONGEST_HOST = 64
+};
+
+/* This host's name, made fit for a file's. */
+void weir_host_name(char host[WEIR_LONGEST_HOST + 1]);
+
 /* What Open MPI, PMIx, PMI or Slurm has told this process. */
 struct weir_launched {
     uint32_t rank;

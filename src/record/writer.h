@@ -48,7 +48,8 @@ void weir_writer_let_go(struct weir_writer *writer);
 void weir_writer_make_room(struct weir_writer *writer);
 /* New slots in the table, side by side, or NULL if it cannot grow. */
 struct weir_record *weir_writer_table_slots(struct weir_writer *writer, unsigned count);
-void weir_writer_table_return(struct weir_writer *writer, struct weir_record *slots, unsigned count);
+void weir_writer_table_return(struct weir_writer *writer, struct weir_record *slots,
+                              unsigned count);
 struct weir_polled *weir_writer_polled(struct weir_writer *writer, uint32_t rank);
 
 #endif

@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "record/watching.h"
 #include "trace/source.h"
 #include "trace/trace.h"
 
@@ -53,15 +55,18 @@ static enum weir_status check_replaceable(const char *path, struct weir_error *e
     return WEIR_OK;
 }
 
-enum weir_status weir_trace_folder_prepare(const char *path, struct weir_error *error)
+static GPtrArray *make_and_list(const char *path, struct weir_error *error)
 {
-    if (g_mkdir_with_parents(path, 0777) != 0)
-        return WEIR_FAIL(error, errno == ENOSPC ? WEIR_ERR_SYSTEM : WEIR_ERR_INVALID,
-                         "cannot make the trace folder %s: %s", path,
-                         errno == ENOTDIR ? "a file is in the way" : strerror(errno));
-    g_autoptr(GPtrArray) paths = weir_folder_list(path, error);
-    if (!paths)
-        return WEIR_ERR_INVALID;
+    if (g_mkdir_with_parents(path, 0777) == 0)
+        return weir_folder_list(path, error);
+    weir_error_set(error, errno == ENOSPC ? WEIR_ERR_SYSTEM : WEIR_ERR_INVALID,
+                   "cannot make the trace folder %s: %s", path,
+                   errno == ENOTDIR ? "a file is in the way" : strerror(errno));
+    return NULL;
+}
+
+static enum weir_status replace(GPtrArray *paths, struct weir_error *error)
+{
     for (guint i = 0; i < paths->len; i++)
         if (check_replaceable(paths->pdata[i], error) != WEIR_OK)
             return WEIR_ERR_INVALID;
@@ -70,4 +75,81 @@ enum weir_status weir_trace_folder_prepare(const char *path, struct weir_error *
             return WEIR_FAIL(error, WEIR_ERR_INVALID, "cannot remove the old trace %s: %s",
                              (char *)paths->pdata[i], strerror(errno));
     return WEIR_OK;
+}
+
+enum weir_status weir_trace_folder_prepare(const char *path, struct weir_error *error)
+{
+    struct weir_error why;
+    g_autoptr(GPtrArray) paths = make_and_list(path, &why);
+    return paths ? replace(paths, error) : WEIR_FAIL(error, why.status, "%s", why.message);
+}
+
+static bool read_header(int fd, struct weir_file_header *header)
+{
+    return weir_read_at(fd, header, sizeof *header, 0) == sizeof *header &&
+           memcmp(header->magic, WEIR_FILE_MAGIC, sizeof header->magic) == 0;
+}
+
+static bool is_own_hosts(const char *path)
+{
+    char host[WEIR_LONGEST_HOST + 1];
+    weir_host_name(host);
+    g_autofree char *name = g_path_get_basename(path);
+    char *dash = strrchr(name, '-');
+    return dash && (*dash = '\0', strcmp(name, host) == 0);
+}
+
+/* A file with no header yet may be one that a neighbour is making at this moment. */
+static enum weir_status sort_out(const char *path, uint64_t job, GPtrArray *stale,
+                                 struct weir_error *error)
+{
+    if (!g_str_has_suffix(path, WEIR_FILE_SUFFIX))
+        return check_replaceable(path, error);
+    struct weir_file_header header;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    if (fd < 0)
+        return WEIR_OK;
+    bool is_old = read_header(fd, &header) && header.job != job &&
+                  (is_own_hosts(path) || !(header.flags & WEIR_FILE_VERBS));
+    close(fd);
+    if (is_old)
+        g_ptr_array_add(stale, (char *)path);
+    return WEIR_OK;
+}
+
+/* Names are used again, so two commands that cleared at once could remove a third's new file. */
+enum weir_status weir_trace_folder_join(const char *path, uint64_t job, struct weir_error *error)
+{
+    g_mkdir_with_parents(path, 0777);
+    int lock = open(path, O_RDONLY | O_CLOEXEC | O_DIRECTORY);
+    if (lock >= 0)
+        flock(lock, LOCK_EX);
+    struct weir_error why = {WEIR_OK};
+    g_autoptr(GPtrArray) paths = make_and_list(path, &why), stale = g_ptr_array_new();
+    for (guint i = 0; paths && i < paths->len && why.status == WEIR_OK; i++)
+        sort_out(paths->pdata[i], job, stale, &why);
+    if (why.status == WEIR_OK)
+        replace(stale, &why);
+    if (lock >= 0)
+        close(lock);
+    return why.status == WEIR_OK ? WEIR_OK : WEIR_FAIL(error, why.status, "%s", why.message);
+}
+
+void weir_trace_folder_mark_alive(const char *path)
+{
+    g_autoptr(GPtrArray) paths = weir_folder_list(path, NULL);
+    for (guint i = 0; paths && i < paths->len; i++) {
+        struct weir_file_header header;
+        int fd = open(paths->pdata[i], O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+        if (fd < 0)
+            continue;
+        if (read_header(fd, &header) && !header.stopped_ms && weir_file_is_held(fd)) {
+            int64_t ms = (g_get_real_time() - (int64_t)(header.wall_ns / 1000)) / 1000 + 1;
+            header.stopped_ms = (uint32_t)CLAMP(ms, 1, UINT32_MAX);
+            if (pwrite(fd, &header.stopped_ms, sizeof header.stopped_ms,
+                       offsetof(struct weir_file_header, stopped_ms)) < 0)
+                g_debug("cannot mark %s", (char *)paths->pdata[i]);
+        }
+        close(fd);
+    }
 }

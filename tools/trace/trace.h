@@ -20,6 +20,7 @@ struct weir_trace_rank {
     bool complete;   /* Every record from its first is here. False in flight, or after damage. */
     bool facts_lost; /* Not even the latest facts can be trusted: damage, or a short table. */
     struct weir_polled polled; /* Zero if it never polled. Otherwise `t` is on the trace's clock. */
+    uint64_t stopped_t; /* When weir_trace_folder_mark_alive() found it alive, to 1 ms; or 0. */
 };
 
 struct weir_trace_info {
@@ -71,5 +72,8 @@ enum weir_status weir_trace_folder_prepare(const char *path, struct weir_error *
 /* The same for a folder that several commands share, as under a launcher. It leaves the files whose
  * header has this `job`, and those of other hosts. */
 enum weir_status weir_trace_folder_join(const char *path, uint64_t job, struct weir_error *error);
+/* Call before ending a job. It notes which processes were alive until then, so that a reader can
+ * tell them from those that had died by themselves. */
+void weir_trace_folder_mark_alive(const char *path);
 
 #endif
