@@ -5,8 +5,8 @@
 #include "record/schema.h"
 
 /* A launcher may add any line, so only those known to be harmless are kept. */
-static const char *const harmless_keys[] = {"version", "nic",  "device", "provider",
-                                            "profile", "seed", NULL};
+static const char *const harmless_keys[] = {"version", "nic",  "device", "provider", "profile",
+                                            "seed",    "host", "pid",    "rank",     NULL};
 
 static void add_secret(struct weir_blindfold *blindfold, const char *secret)
 {

@@ -4,8 +4,7 @@
  *
  * Times are added modulo 2^64, since a damaged trace may hold any. */
 #include "base/units.h"
-#include "trace/causes.h"
-#include "trace/reader.h"
+#include "trace/census.h"
 
 enum {
     MOST_ROUNDS = 32
@@ -156,6 +155,17 @@ static void start_at_zero(const struct weir_trace *trace)
         weir_trace_source(trace, i)->shift -= start;
 }
 
+static uint32_t first_on_its_clock(const struct weir_trace *trace, uint32_t index)
+{
+    const struct weir_census *census = weir_trace_source(trace, index)->census;
+    for (uint32_t i = 0; census && i < index; i++) {
+        const struct weir_census *other = weir_trace_source(trace, i)->census;
+        if (other->base == census->base && other->process.host == census->process.host)
+            return i;
+    }
+    return index;
+}
+
 void weir_trace_set_clocks(struct weir_trace *trace)
 {
     if (trace->info.virtual_time)
@@ -169,12 +179,13 @@ void weir_trace_set_clocks(struct weir_trace *trace)
 
     uint32_t *group = g_new0(uint32_t, trace->sources->len);
     for (guint i = 0; i < trace->sources->len; i++)
-        group[i] = i;
+        group[i] = first_on_its_clock(trace, i);
     for (GList *item = links; item; item = item->next) {
         const struct link *link = item->data;
         join(trace, group, link->source[0], link->source[1], skew_of(link));
     }
-    join_by_date(trace, group);
+    if (!trace->info.verbs) /* Those are on the calendar already. */
+        join_by_date(trace, group);
     g_free(group);
     for (int round = 0; round < MOST_ROUNDS && delay_early_receivers(trace, links);)
         round++;

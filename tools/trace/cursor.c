@@ -1,8 +1,7 @@
 /* The merge. Each file is already in order, so the next record is the earliest of the files' next
  * ones, except that a file whose next record is an arrival stands aside until that message has been
  * sent. It does not stand aside for a message that the sender's file lacks. */
-#include "trace/causes.h"
-#include "trace/reader.h"
+#include "trace/census.h"
 #include "trace/stream.h"
 
 struct feed {
@@ -61,15 +60,17 @@ static bool is_wanted(const struct weir_cursor *cursor, unsigned kind)
 
 static void advance(struct weir_cursor *cursor, struct feed *feed)
 {
-    const struct weir_record *record = &feed->stream.moment.record;
+    struct weir_record *record = &feed->stream.moment.record;
     do {
         if (!weir_stream_next(&feed->stream))
             return;
     } while (!is_wanted(cursor, record->kind));
+    weir_translate(cursor->trace, feed->stream.source, record);
     feed->t = weir_source_time(feed->stream.source, record->t);
 
     struct weir_message_end end;
-    bool crosses = cursor->trace->sources->len > 1 && weir_message_end_of(record, &end);
+    bool crosses =
+        cursor->trace->sources->len > 1 && weir_trace_message_end(cursor->trace, record, &end);
     feed->channel = crosses ? g_hash_table_lookup(cursor->trace->channels, &end.key) : NULL;
     if (feed->channel) {
         feed->sends = end.sent;
@@ -103,6 +104,12 @@ static void break_cycle(struct weir_cursor *cursor)
 
 const struct weir_moment *weir_cursor_next(struct weir_cursor *cursor)
 {
+    struct weir_moment *last = cursor->current ? &cursor->current->stream.moment : NULL;
+    if (last && weir_record_moves_balance(&last->record)) {
+        last->record = weir_balance_record(cursor->trace, &last->record);
+        cursor->current->stream.extra[0] = 0;
+        return last;
+    }
     if (cursor->current)
         advance(cursor, cursor->current);
     if (!cursor->heap_count)

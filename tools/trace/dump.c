@@ -2,6 +2,7 @@
  * millions of lines, so numbers are formatted by hand rather than by printf. */
 #include "trace/dump.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 
 #include "trace/spool.h"
@@ -93,7 +94,10 @@ static struct value decode(const struct weir_dictionary *dictionary,
 {
     struct value value = {field, (const char *)record + field->offset};
     memcpy(&value.number, value.bytes, MIN(field->size, sizeof value.number));
-    if (field->type == WEIR_FIELD_MACHINE) {
+    if (field->type == WEIR_FIELD_GID) { /* The number says only whether there is one. */
+        for (size_t i = sizeof value.number; i < field->size; i++)
+            value.number |= (uint8_t)value.bytes[i];
+    } else if (field->type == WEIR_FIELD_MACHINE) {
         *machine = (uint8_t)value.number;
         value.word = dictionary->machines[*machine].name;
     } else if (field->type == WEIR_FIELD_STATE) {
@@ -118,6 +122,9 @@ static void put_bare(GString *out, const struct value *value)
         put(out, value->word);
     } else if (value->field->type == WEIR_FIELD_TEXT) {
         put_quoted(out, value->bytes, value->field->size);
+    } else if (value->field->type == WEIR_FIELD_GID) {
+        char text[INET6_ADDRSTRLEN];
+        put(out, inet_ntop(AF_INET6, value->bytes, text, sizeof text));
     } else if (value->field->type == WEIR_FIELD_HEX) {
         put(out, "0x");
         put_digits(out, value->number, 16, 0, 0);
@@ -142,7 +149,8 @@ static void put_json_value(GString *out, const struct value *value)
         put(out, "null");
     } else if (value->field->type == WEIR_FIELD_BOOL) {
         put(out, value->number ? "true" : "false");
-    } else if (value->word || value->field->type == WEIR_FIELD_HEX) {
+    } else if (value->word || value->field->type == WEIR_FIELD_HEX ||
+               value->field->type == WEIR_FIELD_GID) {
         put_char(out, '"');
         put_bare(out, value);
         put_char(out, '"');
@@ -203,16 +211,18 @@ void weir_dump_json(GString *out, const struct weir_dictionary *dictionary,
     put_char(out, '}');
 }
 
-/* Fields that only replay has a use for. */
+/* Fields that only a program has a use for. */
 static bool is_raw(const char *name)
 {
-    static const char *const raw[] = {"work", "address", "key", "incarnation", NULL};
+    static const char *const raw[] = {"work", "address", "key", "incarnation", "given", NULL};
     return g_strv_contains(raw, name);
 }
 
 static bool is_worth_showing(const struct value *value)
 {
     const char *name = value->field->name;
+    if (!value->number && strcmp(name, "currency") == 0) /* Weir's own lanes have only the one. */
+        return false;
     if (value->word)
         return strcmp(value->word, "ok") != 0 && strcmp(value->word, "none") != 0;
     /* A balance that has reached zero is the news, not the lack of it. */

@@ -3,6 +3,8 @@
  *     trace.c     finds the files of one job       source.c, snapshot.c   one file
  *     survey.c    reads each through, once         causes.c               who sent what
  *     clocks.c    makes their clocks agree         cursor.c               merges them
+ *
+ * census.h has the further chapters for verbs programs.
  */
 #ifndef WEIR_TRACE_READER_H
 #define WEIR_TRACE_READER_H
@@ -21,6 +23,8 @@ struct weir_trace {
     GStringChunk *texts;
     struct weir_dictionary *dictionary;
     struct weir_spool spool;
+    GPtrArray *queues; /* Of a verbs program's; see census.h. */
+    GHashTable *qps_by_number;
     GByteArray *packed_ranks; /* From a .wtz: each rank's enum weir_packed_flags. */
 };
 

@@ -152,12 +152,47 @@ static enum weir_status move_to_spool(struct weir_run *run, const struct weir_re
 
 static int compare_facts(const void *left, const void *right)
 {
-    const struct weir_record *a = left, *b = right;
+    const struct weir_record *a = *(void *const *)left, *b = *(void *const *)right;
     if (a->t != b->t)
         return a->t < b->t ? -1 : 1;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
-    return (a->seq > b->seq) - (a->seq < b->seq);
+    if (a->seq != b->seq)
+        return a->seq < b->seq ? -1 : 1;
+    return (int)b->extra - (int)a->extra;
+}
+
+/* A fact's extra bytes may be kept in the slots after it. They are dropped if any is torn. */
+static size_t slots_of(struct weir_record *fact, const struct weir_record *end)
+{
+    size_t slots = 1 + ((size_t)fact->extra + WEIR_MORE_BYTES - 1) / WEIR_MORE_BYTES;
+    for (size_t i = 1; i < slots; i++) {
+        if (fact + i == end || fact[i].kind != WEIR_KIND_MORE) {
+            fact->extra = 0;
+            return 1;
+        }
+    }
+    return slots;
+}
+
+/* One record may have been kept for two reasons. */
+static size_t rewrite_table(struct snapshot *snapshot, GPtrArray *facts)
+{
+    g_ptr_array_sort(facts, compare_facts);
+    struct weir_record *table = g_new(struct weir_record, snapshot->table_slots + 1);
+    size_t kept = 0;
+    const struct weir_record *last = NULL;
+    for (guint i = 0; i < facts->len; last = facts->pdata[i++]) {
+        struct weir_record *fact = facts->pdata[i];
+        if (last && last->rank == fact->rank && last->seq == fact->seq)
+            continue;
+        size_t slots = slots_of(fact, snapshot->table + snapshot->table_slots);
+        memcpy(table + kept, fact, slots * sizeof *fact);
+        kept += slots;
+    }
+    g_free(snapshot->table);
+    snapshot->table = table;
+    return kept;
 }
 
 /* Leaves in the table, oldest first, only the records that the tail no longer has. */
@@ -173,18 +208,17 @@ static size_t keep_older_facts(struct snapshot *snapshot)
     }
     weir_stream_close(&tail);
 
-    size_t kept = 0;
+    g_autoptr(GPtrArray) facts = g_ptr_array_new();
     for (size_t i = 0; i < snapshot->table_slots; i++) {
-        const struct weir_record *fact = &snapshot->table[i];
+        struct weir_record *fact = &snapshot->table[i];
         uint64_t first = weir_source_has_rank(source, fact->rank)
                              ? first_in_tail[fact->rank - source->header.first_rank]
                              : 0;
-        if (fact->commit && (!first || fact->seq < first))
-            snapshot->table[kept++] = *fact;
+        if (fact->commit && fact->kind != WEIR_KIND_MORE && (!first || fact->seq < first))
+            g_ptr_array_add(facts, fact);
     }
     g_free(first_in_tail);
-    qsort(snapshot->table, kept, sizeof *snapshot->table, compare_facts);
-    return kept;
+    return rewrite_table(snapshot, facts);
 }
 
 enum weir_status weir_source_snapshot(struct weir_source *source, struct weir_spool *spool,

@@ -11,6 +11,7 @@
 
 #include "base/settings.h"
 #include "base/units.h"
+#include "trace/census.h"
 
 #define LONGEST_SECTION (64 * WEIR_MIB)
 
@@ -59,7 +60,8 @@ static enum weir_status check_header(const struct weir_source *source, size_t le
     if (length < sizeof *header)
         return WEIR_FAIL(error, WEIR_ERR_INVALID, "%s ends within its header", source->name);
     if (header->ranks > WEIR_MAX_RANKS || header->first_rank >= header->ranks ||
-        header->rank_count == 0 || header->rank_count > header->ranks - header->first_rank)
+        (header->flags & WEIR_FILE_VERBS && header->rank_count > 1) || header->rank_count == 0 ||
+        header->rank_count > header->ranks - header->first_rank)
         return WEIR_FAIL(error, WEIR_ERR_INVALID, "%s has a damaged header", source->name);
     return WEIR_OK;
 }
@@ -123,6 +125,7 @@ void weir_source_free(struct weir_source *source)
 {
     if (source->fd >= 0)
         close(source->fd);
+    weir_census_free(source->census);
     g_free(source->polled);
     g_free(source->name);
     g_free(source);

@@ -43,8 +43,9 @@ struct weir_source {
 
     /* Found by reading it through. */
     bool has_records, has_first_record;
-    uint64_t first_t;
-    uint64_t shift; /* Added, modulo 2^64, to put its times on the trace's clock. */
+    uint64_t first_t, last_t;
+    struct weir_census *census; /* Of a verbs program. */
+    uint64_t shift;             /* Added, modulo 2^64, to put its times on the trace's clock. */
 };
 
 /* Reads the header and sections. Gives WEIR_ERR_UNSUPPORTED for a newer format. Sections are kept

@@ -72,6 +72,8 @@ bool weir_stream_next(struct weir_stream *stream)
         *record = *slot;
         stream->taken++;
         stream->place = stream->run;
+        if (stream->source->header.flags & WEIR_FILE_VERBS)
+            record->rank = stream->source->header.first_rank;
         if (stream->run >= WEIR_RUN_TAIL && !stream->began_tail) {
             if (record->kind == WEIR_KIND_MORE)
                 continue; /* The record that it belongs to was overwritten. */

@@ -4,8 +4,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "trace/causes.h"
-#include "trace/reader.h"
+#include "trace/census.h"
 #include "trace/stream.h"
 
 /* How long the last progress call of a file is taken to have lasted, at most. */
@@ -58,11 +57,13 @@ static void note_message(struct survey *survey, const struct weir_record *record
         bound_arrivals(survey, record->t);
     survey->t = record->t;
     struct weir_message_end end;
-    if (!weir_message_end_of(record, &end) ||
+    if (!weir_trace_message_end(survey->trace, record, &end) ||
         weir_source_has_rank(survey->source, (uint32_t)record->peer))
         return;
     struct weir_channel *channel = weir_channels_note(survey->trace->channels, &end, record->t);
-    if (channel && !end.sent)
+    if (channel && !end.sent && survey->trace->info.verbs) /* The watch reads the clock after. */
+        weir_channel_bound_arrivals(channel, record->t);
+    else if (channel && !end.sent)
         g_ptr_array_add(survey->unbounded, channel);
 }
 
@@ -72,12 +73,14 @@ static uint64_t read_through(struct survey *survey)
     struct weir_stream stream;
     weir_stream_open(&stream, source, WEIR_RUN_LOG);
     while (weir_stream_next(&stream)) {
-        const struct weir_record *record = &stream.moment.record;
+        struct weir_record *record = &stream.moment.record;
+        weir_translate(survey->trace, source, record);
         if (!source->has_records) {
             source->has_records = true;
             source->has_first_record = record->seq == 1;
             source->first_t = record->t;
         }
+        source->last_t = record->t;
         check_sequence(survey, &stream);
         note_message(survey, record);
         survey->strange_kinds +=

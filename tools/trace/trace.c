@@ -2,13 +2,15 @@
  * rest. Opening fails only if nothing can be read, or if reading would need a newer Weir. */
 #include <string.h>
 
-#include "trace/causes.h"
+#include "base/units.h"
+#include "trace/census.h"
 #include "trace/folder.h"
 #include "trace/pack.h"
 #include "trace/reader.h"
 
 enum {
-    MOST_RANGES_NAMED = 8
+    MOST_RANGES_NAMED = 8,
+    DEEPEST_FOLDER = 3,
 };
 
 void weir_trace_complain(struct weir_trace *trace, const char *format, ...)
@@ -29,10 +31,27 @@ static enum weir_status add_file(struct weir_trace *trace, const char *path,
     return status;
 }
 
+/* The folders that were gathered from several hosts may simply be put side by side in one. */
+static GPtrArray *list_files(const char *path, struct weir_error *error)
+{
+    GPtrArray *paths = weir_folder_list(path, error);
+    for (guint i = 0, depth = 0, level_end = paths ? paths->len : 0; paths && i < paths->len; i++) {
+        if (i == level_end) {
+            level_end = paths->len;
+            depth++;
+        }
+        bool descends = depth < DEEPEST_FOLDER && g_file_test(paths->pdata[i], G_FILE_TEST_IS_DIR);
+        GPtrArray *inner = descends ? weir_folder_list(paths->pdata[i], NULL) : NULL;
+        if (inner)
+            g_ptr_array_extend_and_steal(paths, inner);
+    }
+    return paths;
+}
+
 static enum weir_status add_folder(struct weir_trace *trace, const char *path,
                                    struct weir_error *error)
 {
-    g_autoptr(GPtrArray) paths = weir_folder_list(path, error);
+    g_autoptr(GPtrArray) paths = list_files(path, error);
     if (!paths)
         return WEIR_ERR_INVALID;
     for (guint i = 0; i < paths->len; i++) {
@@ -53,6 +72,9 @@ static enum weir_status add_folder(struct weir_trace *trace, const char *path,
 
 static bool same_job(const struct weir_file_header *a, const struct weir_file_header *b)
 {
+    /* A server and its client are started apart, so verbs programs belong together if gathered. */
+    if ((a->flags | b->flags) & WEIR_FILE_VERBS)
+        return a->flags & b->flags & WEIR_FILE_VERBS;
     return a->job == b->job && a->ranks == b->ranks &&
            !((a->flags ^ b->flags) & WEIR_FILE_VIRTUAL_TIME);
 }
@@ -88,8 +110,7 @@ static void keep_newest_job(struct weir_trace *trace)
 {
     g_ptr_array_sort(trace->sources, compare_newest_first);
     const struct weir_file_header *newest = &weir_trace_source(trace, 0)->header;
-    trace->info.ranks = newest->ranks;
-    trace->info.rank = trace->rank = g_new0(struct weir_trace_rank, newest->ranks);
+    trace->info.verbs = newest->flags & WEIR_FILE_VERBS;
     g_autofree char *stranger = NULL;
     unsigned strangers = 0;
     for (guint i = 0; i < trace->sources->len;) {
@@ -97,7 +118,7 @@ static void keep_newest_job(struct weir_trace *trace)
         bool belongs = same_job(&source->header, newest);
         if (!belongs && !strangers++)
             stranger = g_strdup(source->name);
-        if (belongs && claim_ranks(trace, source))
+        if (belongs)
             i++;
         else
             g_ptr_array_remove_index(trace->sources, i);
@@ -107,6 +128,18 @@ static void keep_newest_job(struct weir_trace *trace)
     else if (strangers)
         weir_trace_complain(trace, "%s and %u more are from an older job, and were left out",
                             stranger, strangers - 1);
+}
+
+static void seat_sources(struct weir_trace *trace)
+{
+    trace->info.ranks = weir_trace_source(trace, 0)->header.ranks;
+    trace->info.rank = trace->rank = g_new0(struct weir_trace_rank, trace->info.ranks);
+    for (guint i = 0; i < trace->sources->len;) {
+        if (claim_ranks(trace, weir_trace_source(trace, i)))
+            i++;
+        else
+            g_ptr_array_remove_index(trace->sources, i);
+    }
     g_ptr_array_sort(trace->sources, compare_ranks);
 }
 
@@ -152,16 +185,33 @@ static void describe(struct weir_trace *trace)
         weir_trace_complain(trace, "the trace's schema is damaged, so this Weir's own is used");
 }
 
+/* False if the file does not tie its clock to the calendar. */
+static bool time_at_date(const struct weir_source *source, uint64_t wall_ns, uint64_t *t)
+{
+    const char *clock = strstr(source->sections[WEIR_SECTION_ABOUT], WEIR_ABOUT_CLOCK);
+    if ((!clock && !source->census) || wall_ns < source->header.wall_ns)
+        return false;
+    uint64_t start = source->census ? weir_census_time(source->census, 0)
+                                    : g_ascii_strtoull(clock + strlen(WEIR_ABOUT_CLOCK), NULL, 10);
+    *t = weir_source_time(source, start + wall_ns - source->header.wall_ns);
+    return true;
+}
+
 /* A job that has frozen records nothing, so only the reader can tell how long ago that was. */
 static void place_present(struct weir_trace *trace, const struct weir_source *source,
                           uint64_t wall_ns)
 {
-    const char *clock = strstr(source->sections[WEIR_SECTION_ABOUT], WEIR_ABOUT_CLOCK);
-    if (!source->alive || !clock || wall_ns < source->header.wall_ns)
+    const struct weir_file_header *header = &source->header;
+    uint64_t now = 0, stopped = 0;
+    if (source->alive && !trace->info.virtual_time && time_at_date(source, wall_ns, &now))
+        trace->info.now = MAX(trace->info.now, now);
+    if (!header->stopped_ms)
         return;
-    uint64_t own_t = g_ascii_strtoull(clock + strlen(WEIR_ABOUT_CLOCK), NULL, 10) + wall_ns -
-                     source->header.wall_ns;
-    trace->info.now = MAX(trace->info.now, weir_source_time(source, own_t));
+    if (trace->info.virtual_time ||
+        !time_at_date(source, header->wall_ns + header->stopped_ms * WEIR_MS, &stopped))
+        stopped =
+            MAX(weir_source_time(source, source->last_t), trace->rank[header->first_rank].polled.t);
+    trace->rank[header->first_rank].stopped_t = MAX(stopped, 1);
 }
 
 static void place_polls(struct weir_trace *trace, const struct weir_source *source)
@@ -169,7 +219,8 @@ static void place_polls(struct weir_trace *trace, const struct weir_source *sour
     for (uint32_t i = 0; i < source->header.rank_count; i++) {
         struct weir_polled polled = source->polled[i];
         if (polled.t || polled.seq)
-            polled.t = weir_source_time(source, polled.t);
+            polled.t = weir_source_time(
+                source, source->census ? weir_census_time(source->census, polled.t) : polled.t);
         trace->rank[source->header.first_rank + i].polled = polled;
     }
 }
@@ -182,16 +233,24 @@ static enum weir_status load(struct weir_trace *trace, const char *path, struct 
     if (status != WEIR_OK)
         return status;
     keep_newest_job(trace);
-    describe(trace);
-    if (trace->packed_ranks) {
-        weir_pack_restore_ranks(trace);
-        return WEIR_OK;
-    }
-    name_missing_ranks(trace);
     /* All at once, before the slow part, so that a running job's files end close together. */
-    for (guint i = 0; i < trace->sources->len && status == WEIR_OK; i++)
+    for (guint i = 0; i < trace->sources->len && status == WEIR_OK && !trace->packed_ranks; i++)
         status = weir_source_snapshot(weir_trace_source(trace, i), &trace->spool, error);
-    return status;
+    if (status != WEIR_OK)
+        return status;
+    for (guint i = 0; i < trace->sources->len && trace->info.verbs; i++)
+        weir_census_take(trace, weir_trace_source(trace, i));
+    if (trace->info.verbs && !trace->packed_ranks)
+        weir_roster_give_ranks(trace);
+    seat_sources(trace);
+    describe(trace);
+    (trace->packed_ranks ? weir_pack_restore_ranks : name_missing_ranks)(trace);
+    if (trace->info.verbs) {
+        weir_roster_finish(trace);
+        weir_pair_queues(trace);
+        weir_merge_declared(trace);
+    }
+    return WEIR_OK;
 }
 
 enum weir_status weir_trace_open(const char *path, struct weir_trace **opened,
@@ -233,6 +292,8 @@ void weir_trace_close(struct weir_trace *trace)
     g_ptr_array_unref(trace->sources);
     g_ptr_array_unref(trace->problems);
     g_hash_table_unref(trace->channels);
+    g_clear_pointer(&trace->queues, g_ptr_array_unref);
+    g_clear_pointer(&trace->qps_by_number, g_hash_table_unref);
     g_string_chunk_free(trace->texts);
     g_clear_pointer(&trace->packed_ranks, g_byte_array_unref);
     weir_dictionary_free(trace->dictionary);
