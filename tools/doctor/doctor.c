@@ -5,6 +5,7 @@
 #include "doctor/doctor.h"
 
 #include "doctor/causes.h"
+#include "doctor/verbs/causes.h"
 
 struct census {
     uint32_t alive, finished, waiting, absent;
@@ -198,6 +199,8 @@ static void decide(const struct weir_facts *facts, struct weir_verdict *verdict)
 
 struct weir_verdict *weir_doctor_examine(const struct weir_trace *trace)
 {
+    if (weir_trace_info(trace)->verbs)
+        return weir_verbs_examine(trace);
     struct weir_facts *facts = weir_facts_gather(trace);
     struct weir_verdict *verdict = weir_verdict_new(WEIR_VERDICT_UNKNOWN, WEIR_CAUSE_NONE);
     decide(facts, verdict);

@@ -2,6 +2,7 @@
 
 #include "doctor/causes.h"
 #include "doctor/doctor.h"
+#include "doctor/verbs/causes.h"
 
 static struct weir_wait *wait_at(const struct weir_wait_node *node, guint index)
 {
@@ -76,6 +77,12 @@ static int most_telling_first(const void *left, const void *right)
 static void list_waits(const struct weir_trace *trace, uint64_t until_ns,
                        struct weir_wait_graph *graph)
 {
+    if (weir_trace_info(trace)->verbs) {
+        struct weir_verbs_facts *facts = weir_verbs_facts_gather(trace, until_ns);
+        weir_verbs_list_waits(facts, graph);
+        weir_verbs_facts_free(facts);
+        return;
+    }
     struct weir_facts *facts = weir_facts_gather_until(trace, until_ns);
     weir_list_waits(facts, graph);
     weir_facts_free(facts);

@@ -37,7 +37,7 @@ static inline const char *weir_plural(int64_t count, const char *one, const char
 
 /* Returned by value, to be a printf argument. */
 struct weir_phrase {
-    char text[160];
+    char text[256];
 };
 
 WEIR_PRINTF(1) struct weir_phrase weir_phrase(const char *format, ...);

@@ -14,6 +14,12 @@ static void clear_evidence(void *evidence)
     g_free(((struct weir_evidence *)evidence)->says);
 }
 
+static void clear_process(void *process)
+{
+    g_free(((struct weir_blamed_process *)process)->program);
+    g_free(((struct weir_blamed_process *)process)->host);
+}
+
 struct weir_verdict *weir_verdict_new(enum weir_verdict_kind kind, enum weir_cause cause)
 {
     struct weir_verdict *verdict = g_new(struct weir_verdict, 1);
@@ -21,6 +27,9 @@ struct weir_verdict *weir_verdict_new(enum weir_verdict_kind kind, enum weir_cau
                                      g_string_new(NULL),
                                      g_array_new(FALSE, FALSE, sizeof(struct weir_evidence))};
     g_array_set_clear_func(verdict->evidence, clear_evidence);
+    verdict->processes = g_array_new(FALSE, FALSE, sizeof(struct weir_blamed_process));
+    g_array_set_clear_func(verdict->processes, clear_process);
+    verdict->qps = g_array_new(FALSE, FALSE, sizeof(struct weir_blamed_qp));
     return verdict;
 }
 
@@ -32,7 +41,19 @@ void weir_verdict_free(struct weir_verdict *verdict)
     g_string_free(verdict->summary, TRUE);
     g_array_unref(verdict->evidence);
     weir_delays_free(verdict->delays);
+    g_array_unref(verdict->processes);
+    g_array_unref(verdict->qps);
     g_free(verdict);
+}
+
+bool weir_verdict_names_qp(const struct weir_verdict *verdict, uint32_t rank, uint32_t number)
+{
+    for (guint i = 0; i < verdict->qps->len; i++) {
+        const struct weir_blamed_qp *qp = &g_array_index(verdict->qps, struct weir_blamed_qp, i);
+        if (qp->rank == rank && qp->number == number)
+            return true;
+    }
+    return false;
 }
 
 static void print_next_step(const char *trace_path, FILE *out)
@@ -69,6 +90,30 @@ static json_object *evidence_json(const struct weir_evidence *item)
     return object;
 }
 
+static void add_processes_and_qps(const struct weir_verdict *verdict, json_object *whole)
+{
+    json_object *processes = json_object_new_array(), *qps = json_object_new_array();
+    for (guint i = 0; i < verdict->processes->len; i++) {
+        const struct weir_blamed_process *process =
+            &g_array_index(verdict->processes, struct weir_blamed_process, i);
+        json_object *object = json_object_new_object();
+        json_object_object_add(object, "rank", json_object_new_int64(process->rank));
+        json_object_object_add(object, "pid", json_object_new_int64(process->pid));
+        json_object_object_add(object, "program", json_object_new_string(process->program));
+        json_object_object_add(object, "host", json_object_new_string(process->host));
+        json_object_array_add(processes, object);
+    }
+    for (guint i = 0; i < verdict->qps->len; i++) {
+        const struct weir_blamed_qp *qp = &g_array_index(verdict->qps, struct weir_blamed_qp, i);
+        json_object *object = json_object_new_object();
+        json_object_object_add(object, "rank", json_object_new_int64(qp->rank));
+        json_object_object_add(object, "number", json_object_new_int64(qp->number));
+        json_object_array_add(qps, object);
+    }
+    json_object_object_add(whole, "processes", processes);
+    json_object_object_add(whole, "qps", qps);
+}
+
 json_object *weir_verdict_json(const struct weir_verdict *verdict)
 {
     json_object *ranks = json_object_new_array(), *evidence = json_object_new_array();
@@ -90,5 +135,6 @@ json_object *weir_verdict_json(const struct weir_verdict *verdict)
     json_object_object_add(object, "summary", json_object_new_string(verdict->summary->str));
     json_object_object_add(object, "evidence", evidence);
     json_object_object_add(object, "delays", weir_delays_json(verdict->delays));
+    add_processes_and_qps(verdict, object);
     return object;
 }

@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <json.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -48,6 +49,16 @@ struct weir_evidence {
     char *says;
 };
 
+/* For a verbs program: who a rank is, and the QPs that a verdict is about. */
+struct weir_blamed_process {
+    uint32_t rank, pid;
+    char *program, *host;
+};
+
+struct weir_blamed_qp {
+    uint32_t rank, number;
+};
+
 struct weir_verdict {
     enum weir_verdict_kind kind;
     enum weir_cause cause;
@@ -55,10 +66,12 @@ struct weir_verdict {
     GString *summary;           /* A sentence or two. */
     GArray *evidence;           /* Of struct weir_evidence. */
     struct weir_delays *delays; /* NULL unless it is `ok` or `running`. */
+    GArray *processes, *qps;    /* Of the two structs above; the culprit first. */
 };
 
 struct weir_verdict *weir_verdict_new(enum weir_verdict_kind kind, enum weir_cause cause);
 void weir_verdict_free(struct weir_verdict *verdict);
+bool weir_verdict_names_qp(const struct weir_verdict *verdict, uint32_t rank, uint32_t number);
 
 /* `trace_path`, which may be NULL, is for the line that suggests what to run next. */
 void weir_verdict_print(const struct weir_verdict *verdict, const char *trace_path, FILE *out);
