@@ -13,21 +13,21 @@
 #include "base/words.h"
 
 /* clang-format off */
-#define WEIR_PICKS(X) \
-    X(WEIR_PICK_CALL, "call", "a verbs call is made late") \
-    X(WEIR_PICK_MESSAGE, "message", "a message is late, and those of other QPs pass it") \
-    X(WEIR_PICK_DEVICE, "device", "the device takes a liberty that verbs allows") \
-    X(WEIR_PICK_FAULT, "fault", "a fault with a rate fires")
+#define WEIR_DECISIONS(X) \
+    X(WEIR_DECISION_CALL, "call", "a verbs call is made late") \
+    X(WEIR_DECISION_MESSAGE, "message", "a message is late, and those of other QPs pass it") \
+    X(WEIR_DECISION_DEVICE, "device", "the device takes a liberty that verbs allows") \
+    X(WEIR_DECISION_FAULT, "fault", "a fault with a rate fires")
 
-enum weir_pick_kind { WEIR_PICKS(WEIR_AS_ENUM) WEIR_PICK_KINDS };
+enum weir_decision_kind { WEIR_DECISIONS(WEIR_AS_ENUM) WEIR_DECISION_KINDS };
 /* clang-format on */
-extern const struct weir_words weir_pick_words;
+extern const struct weir_words weir_decision_words;
 
 enum {
-    WEIR_MAX_PICKS = 8192
+    WEIR_MAX_DECISIONS = 8192
 };
 
-struct weir_pick {
+struct weir_decision {
     uint32_t rank;
     uint16_t kind;
     uint16_t what;   /* The verb, the device's choice, or the fault's place in its list. */
@@ -39,20 +39,21 @@ struct weir_choices {
     uint64_t seed;
     bool listed; /* Answers come from `given`, and are otherwise 0. */
     uint32_t given_count;
-    uint64_t taken_count;                   /* May exceed what `taken` holds. */
-    struct weir_pick given[WEIR_MAX_PICKS]; /* Sorted by weir_pick_compare(). */
-    struct weir_pick taken[WEIR_MAX_PICKS]; /* The answers that were not 0, in order. */
+    uint64_t taken_count;                           /* May exceed what `taken` holds. */
+    struct weir_decision given[WEIR_MAX_DECISIONS]; /* Sorted by weir_decision_compare(). */
+    struct weir_decision taken[WEIR_MAX_DECISIONS]; /* The answers that were not 0, in order. */
 };
 
 /* By name, for qsort() and bsearch(). */
-int weir_pick_compare(const void *a, const void *b);
+int weir_decision_compare(const void *a, const void *b);
 uint64_t weir_mix(uint64_t state, uint64_t word);
 /* Whether the seed gives this choice to one in 1 / rate. */
-bool weir_pick_happens(uint64_t seed, const struct weir_pick *pick, double rate);
+bool weir_decision_happens(uint64_t seed, const struct weir_decision *decision, double rate);
 
 /* Each answers a choice and logs it. */
-uint64_t weir_choices_delay_ns(struct weir_choices *choices, struct weir_pick pick);
-uint32_t weir_choices_among(struct weir_choices *choices, struct weir_pick pick, uint32_t count);
-bool weir_choices_whether(struct weir_choices *choices, struct weir_pick pick, double rate);
+uint64_t weir_choices_delay_ns(struct weir_choices *choices, struct weir_decision decision);
+uint32_t weir_choices_among(struct weir_choices *choices, struct weir_decision decision,
+                            uint32_t count);
+bool weir_choices_whether(struct weir_choices *choices, struct weir_decision decision, double rate);
 
 #endif

@@ -83,7 +83,7 @@ int weir_fallback_start(struct weir_node *node)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (failure)
         return failure;
-    pthread_setname_np(thread, "weir0");
+    pthread_setname_np(thread, WEIR_DEVICE_THREAD);
     pthread_detach(thread);
     while (!node->started)
         weir_futex_wait(&node->started, 0, WEIR_NEVER);

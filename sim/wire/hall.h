@@ -19,6 +19,7 @@
 #define WEIR_FABRIC_VARIABLE "WEIR_EXEC_FABRIC"
 #define WEIR_FAULTS_VARIABLE "WEIR_EXEC_FAULTS"
 #define WEIR_HALL_FILE "hall"
+#define WEIR_DEVICE_THREAD "weir0"
 
 enum {
     WEIR_SEATS = 255, /* Seat 0 stays empty, so that a small wrong number reaches nobody. */
@@ -33,14 +34,16 @@ struct weir_bell {
 
 /* A seat's dealings with the conductor, when turns are taken. */
 struct weir_stance {
-    _Atomic uint32_t parked;   /* The program waits to make a call; the conductor clears this. */
-    _Atomic uint32_t ordered;  /* The device is to take a step; the tenant clears this. */
-    _Atomic uint32_t awaiting; /* How many threads sleep in a verbs call. */
-    uint32_t verb;             /* The call. */
-    uint32_t idle_polls;       /* In a row, with nothing new in the device. */
+    _Atomic uint32_t parked;     /* The program waits to make a call; the conductor clears this. */
+    _Atomic uint32_t ordered;    /* The device is to take a step; the tenant clears this. */
+    _Atomic uint32_t awaiting;   /* How many threads sleep in a verbs call. */
+    _Atomic uint64_t turns;      /* How many it has asked for. */
+    _Atomic uint32_t free_polls; /* It may poll in vain so many more times without asking. */
+    uint32_t verb;               /* The call, or WEIR_VERB_COUNT for a sleep. */
+    uint32_t idle_polls;         /* In a row, with nothing new in the device. */
     uint32_t cqs;
     bool written_to;   /* A peer has changed its memory. */
-    uint64_t pause_ns; /* How much later the fault `slow` makes the next call. */
+    uint64_t pause_ns; /* A sleep or the fault `slow` makes the next call this much later. */
     uint64_t due_ns;   /* When the device next has something to do. */
 };
 

@@ -47,10 +47,11 @@ static bool takes(struct weir_node *node, size_t index)
     enum weir_fault_ruling ruling = weir_fault_rule(fault, rank, node->now_ns - node->start_ns);
     if (ruling != WEIR_FAULT_BY_CHANCE)
         return ruling == WEIR_FAULT_FIRES;
-    struct weir_pick pick = {rank, WEIR_PICK_FAULT, (uint16_t)index, ++node->offers[index]};
+    struct weir_decision decision = {rank, WEIR_DECISION_FAULT, (uint16_t)index,
+                                     ++node->offers[index]};
     if (node->hall->turns)
-        return weir_choices_whether(&node->hall->choices, pick, fault->rate);
-    return weir_pick_happens(node->faults->seed, &pick, fault->rate);
+        return weir_choices_whether(&node->hall->choices, decision, fault->rate);
+    return weir_decision_happens(node->faults->seed, &decision, fault->rate);
 }
 
 /* Every fault of the kind sees it, so that `nth=2` and `nth=3` count the same things. */

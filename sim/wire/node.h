@@ -47,5 +47,7 @@ int weir_node_enter(struct weir_node *node, enum weir_verb verb);
 void weir_node_leave(struct weir_node *node, bool idle);
 /* Sleeps, without the lock, until `fd` is readable. Gives 0, or EINTR. */
 int weir_node_await(struct weir_node *node, int fd);
+/* In a repeatable run, sleeps in virtual time. False if the caller must sleep by itself. */
+WEIR_API bool weir_node_sleep(uint64_t length_ns);
 
 #endif

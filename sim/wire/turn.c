@@ -1,5 +1,6 @@
 /* A node's side of a repeatable run. Nothing happens here unless the conductor, in `weir exec`,
  * says so: a call waits for its turn, and the thread steps the device only on an order. */
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "wire/inside.h"
@@ -29,7 +30,12 @@ void weir_turn_begin(struct weir_node *node, enum weir_verb verb)
     for (uint32_t serving; (serving = node->serving) != ticket;)
         weir_futex_wait(&node->serving, serving, WEIR_NEVER);
     struct weir_stance *stance = &node->seat->stance;
+    uint32_t free_polls = stance->free_polls;
+    if (free_polls && stance->idle_polls && verb == stance->verb &&
+        atomic_compare_exchange_strong(&stance->free_polls, &free_polls, free_polls - 1))
+        return;
     stance->verb = verb;
+    stance->turns++;
     stance->cqs += verb == WEIR_VERB_CREATE_CQ;
     stance->parked = 1;
     wait_until_cleared(node->hall, &stance->parked, 1);
@@ -39,6 +45,22 @@ void weir_turn_end(struct weir_node *node)
 {
     if (++node->serving != node->next_ticket)
         weir_futex_wake(&node->serving);
+}
+
+/* A process has one turn, so a thread that slept in it would hold up the others. The folder has a
+ * link for each thread, and two of its own. */
+bool weir_node_sleep(uint64_t length_ns)
+{
+    struct weir_node *node = weir_this_node;
+    struct stat threads;
+    if (!node || !node->hall->turns || node->seat->pid != getpid() ||
+        node->serving != node->next_ticket || stat("/proc/self/task", &threads) != 0 ||
+        threads.st_nlink != 4)
+        return false;
+    node->seat->stance.pause_ns += length_ns;
+    weir_turn_begin(node, WEIR_VERB_COUNT);
+    weir_turn_end(node);
+    return true;
 }
 
 /* A packet to itself may have set an earlier time, which a step would have cleared. */
@@ -53,7 +75,7 @@ static void publish(struct weir_node *node)
 void weir_turn_report(struct weir_node *node, bool idle)
 {
     struct weir_stance *stance = &node->seat->stance;
-    stance->idle_polls = idle ? stance->idle_polls + 1 : 0;
+    stance->idle_polls = idle ? WEIR_MIN(stance->idle_polls + 1, INT32_MAX) : 0;
     stance->pause_ns = node->pause_ns;
     node->pause_ns = 0;
     publish(node);
@@ -79,8 +101,9 @@ uint64_t weir_turn_arrival_ns(struct weir_node *node, const struct weir_model_pa
 {
     uint64_t at = node->now_ns + WIRE_NS;
     if (weir_model_opcode_traits(packet->opcode) & WEIR_MODEL_IS_FIRST) {
-        struct weir_pick pick = {node->tenant - 1, WEIR_PICK_MESSAGE, 0, ++node->messages};
-        at += weir_choices_delay_ns(&node->hall->choices, pick);
+        struct weir_decision decision = {node->tenant - 1, WEIR_DECISION_MESSAGE, 0,
+                                         ++node->messages};
+        at += weir_choices_delay_ns(&node->hall->choices, decision);
     }
     uint64_t *path_free_ns = &node->path_free_ns[packet->src_qp % WEIR_PATHS];
     return *path_free_ns = WEIR_MAX(*path_free_ns, at);
@@ -96,6 +119,6 @@ uint32_t weir_turn_choose(WEIR_UNUSED void *host, enum weir_model_choice choice,
     if (!node->hall->turns)
         return 0;
     uint64_t nth = ++node->device_choices[choice % WEIR_LEN(node->device_choices)];
-    struct weir_pick pick = {node->tenant - 1, WEIR_PICK_DEVICE, choice, nth};
-    return weir_choices_among(&node->hall->choices, pick, count);
+    struct weir_decision decision = {node->tenant - 1, WEIR_DECISION_DEVICE, choice, nth};
+    return weir_choices_among(&node->hall->choices, decision, count);
 }

@@ -1,11 +1,14 @@
-/* weir explore: searches for a run that goes wrong, and saves it as a small scenario. */
+/* weir explore: searches for a run that goes wrong, and saves it as a small scenario or, for a
+ * verbs program, as a schedule. */
 #include <inttypes.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
 #include "console/program.h"
+#include "exec/options.h"
 #include "explore/exhaustive_command.h"
+#include "explore/program.h"
 #include "explore/shrink.h"
 #include "explore/vary.h"
 
@@ -91,9 +94,7 @@ static void sum_up(const struct weir_search *search, uint64_t seed, double secon
                    json_object *findings)
 {
     if (!findings) {
-        printf("%" PRIu64 " run%s from seed %" PRIu64 ", %u finding%s.\n", search->runs,
-               search->runs == 1 ? "" : "s", seed, search->sightings->len,
-               search->sightings->len == 1 ? "" : "s");
+        weir_search_print_sum(search->runs, seed, search->sightings->len);
         weir_reach_print(&search->reach, stdout);
         return;
     }
@@ -134,6 +135,15 @@ static bool search_at_random(const struct request *request, const struct weir_be
     return found;
 }
 
+static int exit_status(bool found, const struct weir_error *error)
+{
+    if (error->status != WEIR_OK)
+        return weir_cli_fail(error);
+    if (found)
+        return WEIR_EXIT_FINDING;
+    return interruption ? WEIR_EXIT_SIGNALLED + interruption : WEIR_EXIT_OK;
+}
+
 static int explore(const char *source, const struct request *request)
 {
     struct weir_error error = {WEIR_OK};
@@ -150,19 +160,93 @@ static int explore(const char *source, const struct request *request)
              : search_at_random(request, &bench, scenario, &error));
     weir_bench_close(&bench);
     weir_scenario_free(scenario);
-    if (error.status != WEIR_OK)
-        return weir_cli_fail(&error);
-    if (found)
-        return WEIR_EXIT_FINDING;
-    return interruption ? WEIR_EXIT_SIGNALLED + interruption : WEIR_EXIT_OK;
+    return exit_status(found, &error);
+}
+
+static int explore_program(char **argv, const struct request *request,
+                           const struct weir_exec_options *options)
+{
+    struct weir_error error = {WEIR_OK};
+    struct weir_exec_plan plan;
+    weir_exec_plan_init(&plan);
+    plan.argv = argv;
+    plan.stall_ns = WEIR_SECOND;
+    plan.patience_ns = 60 * WEIR_SECOND;
+    struct weir_studio studio = {&plan, .stop = &interruption};
+    const char *folder = request->launch.output ? request->launch.output : FOLDER;
+    uint64_t runs = 1000, jobs = MIN(g_get_num_processors(), WEIR_MOST_JOBS);
+    catch_interruptions();
+    bool ready = take_number("--runs", request->runs, INT64_MAX, &runs, &error) &&
+                 take_number("--jobs", request->jobs, WEIR_MOST_JOBS, &jobs, &error) &&
+                 take_patience(request->patience, &plan.patience_ns, &error) &&
+                 weir_exec_options_apply(options, &plan, &error) == WEIR_OK &&
+                 check_folder(folder, &error) && weir_bench_open(&studio.bench, &error) == WEIR_OK;
+    struct weir_program_request wanted = {
+        {runs, (uint32_t)jobs, request->keep_going}, folder, !request->no_shrink, plan.json};
+    plan.deterministic = true;
+    bool found = ready && weir_program_explore(&studio, &wanted, &error);
+    weir_bench_close(&studio.bench);
+    weir_exec_plan_clear(&plan);
+    return exit_status(found, &error);
+}
+
+static int command_for_program(struct request *request, const GOptionEntry *options, int argc,
+                               char **argv)
+{
+    const struct weir_usage usage = {
+        "-- PROGRAM [ARGUMENT...]",
+        "Run a verbs program under many schedules, and save one that fails for 'weir exec "
+        "--schedule'.",
+        1, -1, options};
+    struct weir_exec_options exec;
+    int status = WEIR_EXIT_USAGE;
+    if (weir_exec_options_parse(&exec, &usage, &argc, &argv)) {
+        if (exec.fabric || exec.schedule || exec.on_stall || exec.expect ||
+            (exec.nic && g_ascii_strcasecmp(exec.nic, "sim") != 0))
+            weir_cli_misuse("--fabric, --schedule, --on-stall, --expect and --nic are for a single "
+                            "run, under 'weir exec'");
+        else
+            status = explore_program(argv + 1, request, &exec);
+    }
+    weir_exec_options_clear(&exec);
+    return status;
+}
+
+static int command_for_scenario(struct request *request, const GOptionEntry *options, int argc,
+                                char **argv)
+{
+    g_autoptr(GArray) entries = weir_exhaustive_options(&request->exhaustive, options);
+    const struct weir_usage usage = {
+        "SCENARIO | -- PROGRAM [ARGUMENT...]",
+        "Run a scenario under many schedules, faults and small settings, and shrink what fails.\n"
+        "SCENARIO is a file or a bundled name; 'generic' does a little of everything.\n"
+        "For a verbs program, 'weir explore --help --' lists the options.",
+        1, 1, (GOptionEntry *)entries->data};
+    int status = WEIR_EXIT_USAGE;
+    if (weir_launch_options_parse(&request->launch, &usage, &argc, &argv)) {
+        request->launch.output = request->launch.output ? request->launch.output : g_strdup(FOLDER);
+        request->exhaustive.launch = &request->launch;
+        request->exhaustive.keep_going = request->keep_going;
+        request->exhaustive.interruption = &interruption;
+        if (request->exhaustive.wanted &&
+            (request->runs || request->jobs || request->patience || request->no_shrink))
+            weir_cli_misuse(
+                "--exhaustive takes none of --runs, --jobs, --patience and --no-shrink");
+        else if (!request->exhaustive.wanted && weir_exhaustive_is_implied(&request->exhaustive))
+            weir_cli_misuse("the budgets, the bounds and --no-hash need --exhaustive");
+        else
+            status = explore(argv[1], request);
+    }
+    return status;
 }
 
 int weir_command_explore(int argc, char **argv)
 {
     struct request request = {0};
+    bool program = g_strv_contains((const char *const *)argv, "--");
     const GOptionEntry options[] = {
-        {"runs", 0, 0, G_OPTION_ARG_STRING, &request.runs, "Try this many runs (default 10000)",
-         "N"},
+        {"runs", 0, 0, G_OPTION_ARG_STRING, &request.runs,
+         program ? "Try this many runs (default 1000)" : "Try this many runs (default 10000)", "N"},
         {"jobs", 'j', 0, G_OPTION_ARG_STRING, &request.jobs,
          "Use this many processes (default: one for each core)", "N"},
         {"keep-going", 0, 0, G_OPTION_ARG_NONE, &request.keep_going,
@@ -170,32 +254,15 @@ int weir_command_explore(int argc, char **argv)
         {"no-shrink", 0, 0, G_OPTION_ARG_NONE, &request.no_shrink, "Save a finding as it was found",
          NULL},
         {"patience", 0, 0, G_OPTION_ARG_STRING, &request.patience,
-         "Call a run endless after this much processor time (default 10s; 0 for never)", "TIME"},
+         program ? "Call a run endless after this long (default 60s; 0 for never)"
+                 : "Call a run endless after this much processor time (default 10s; 0 for never)",
+         "TIME"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request.launch.output,
          "Save findings in this folder (default " FOLDER ")", "DIR"},
         {NULL},
     };
-    g_autoptr(GArray) entries = weir_exhaustive_options(&request.exhaustive, options);
-    const struct weir_usage usage = {
-        "SCENARIO",
-        "Run a scenario under many schedules, faults and small settings, and shrink what fails.\n"
-        "SCENARIO is a file or a bundled name; 'generic' does a little of everything.",
-        1, 1, (GOptionEntry *)entries->data};
-    int status = WEIR_EXIT_USAGE;
-    if (weir_launch_options_parse(&request.launch, &usage, &argc, &argv)) {
-        request.launch.output = request.launch.output ? request.launch.output : g_strdup(FOLDER);
-        request.exhaustive.launch = &request.launch;
-        request.exhaustive.keep_going = request.keep_going;
-        request.exhaustive.interruption = &interruption;
-        if (request.exhaustive.wanted &&
-            (request.runs || request.jobs || request.patience || request.no_shrink))
-            weir_cli_misuse(
-                "--exhaustive takes none of --runs, --jobs, --patience and --no-shrink");
-        else if (!request.exhaustive.wanted && weir_exhaustive_is_implied(&request.exhaustive))
-            weir_cli_misuse("the budgets, the bounds and --no-hash need --exhaustive");
-        else
-            status = explore(argv[1], &request);
-    }
+    int status =
+        (program ? command_for_program : command_for_scenario)(&request, options, argc, argv);
     weir_exhaustive_request_clear(&request.exhaustive);
     weir_launch_options_clear(&request.launch);
     g_free(request.runs);

@@ -53,11 +53,17 @@ bool weir_cli_parse_command(const struct weir_usage *usage, const GOptionEntry *
     const GOptionEntry *lists[] = {usage->options, more};
     for (size_t i = 0; i < WEIR_LEN(lists); i++)
         for (const GOptionEntry *entry = lists[i]; entry && entry->long_name; entry++)
-            if (g_hash_table_add(names, (char *)entry->long_name) && entry->arg_data)
+            if (g_hash_table_add(names, (char *)entry->long_name))
                 g_array_append_vals(entries, entry, 1);
     struct weir_usage whole = *usage;
     whole.options = (GOptionEntry *)entries->data;
     return parse(&whole, true, argc, argv);
+}
+
+void weir_json_add_text(json_object *object, const char *key, const char *text)
+{
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    json_object_object_add(object, key, valid ? json_object_new_string(valid) : NULL);
 }
 
 void weir_cli_print_json(json_object *object)

@@ -27,7 +27,7 @@ struct weir_usage {
  * reason and returns false on bad usage. */
 bool weir_cli_parse(const struct weir_usage *usage, int *argc, char ***argv);
 /* The same where the operands are a command, so options end at its name. It also takes those of
- * `more` that the usage does not name. A row that is only a name withdraws that option. */
+ * `more` that the usage does not name. */
 bool weir_cli_parse_command(const struct weir_usage *usage, const GOptionEntry *more, int *argc,
                             char ***argv);
 
@@ -35,6 +35,8 @@ bool weir_cli_parse_command(const struct weir_usage *usage, const GOptionEntry *
     {                                                                           \
         "json", 0, 0, G_OPTION_ARG_NONE, &(flag), "Print one JSON object", NULL \
     }
+/* NULL gives null, and bytes that are not UTF-8 are replaced. */
+void weir_json_add_text(json_object *object, const char *key, const char *text);
 /* Prints the object on one line, and frees it. */
 void weir_cli_print_json(json_object *object);
 

@@ -20,7 +20,7 @@ enum weir_on_stall {
     WEIR_STALL_HOLD,   /* Diagnose, and stop its processes for a debugger. */
 };
 
-struct weir_schedule;
+struct weir_exec_schedule;
 
 /* Start from weir_exec_plan_init(). The plan owns `faults` and `schedule`, and borrows the rest. */
 struct weir_exec_plan {
@@ -40,13 +40,14 @@ struct weir_exec_plan {
     /* For a launcher, which must clear up after itself: how long it gets from SIGTERM to SIGKILL.
      */
     uint64_t term_grace_ns;
+    uint64_t patience_ns; /* With `stall_ns`: a job that takes longer is ended. 0 for never. */
 
     const char *fabric; /* Its name, or NULL for one of its own. */
     bool roce;
     struct weir_faults *faults; /* Or NULL. */
     uint64_t seed;
     bool deterministic;
-    struct weir_schedule *schedule; /* Or NULL, and then the seed makes the choices. */
+    struct weir_exec_schedule *schedule; /* Or NULL, and then the seed makes the choices. */
 
     bool expects, require_device;
     bool any_verdict; /* Only the cause is expected. */
@@ -61,14 +62,15 @@ struct weir_exec_outcome {
     bool interrupted;             /* By a signal that came to us too. */
     struct weir_verdict *verdict; /* NULL if nothing was recorded. */
     bool stalled;            /* The verdict is that of a stall which the job did not outlive. */
+    bool endless;            /* It outlasted the plan's patience. */
     bool told;               /* It has been printed already. */
     bool opened;             /* Some process opened a device. */
     char *trace_path;        /* NULL if there is no trace any more. */
     GPtrArray *unfired;      /* The texts of the faults that never fired. */
     struct weir_error limit; /* What this machine could not do during the run, if anything. */
     uint64_t time_ns;
-    struct weir_schedule *schedule; /* The one that a deterministic run took. */
-    char *strayed;                  /* How it left the one that it was given, or NULL. */
+    struct weir_exec_schedule *schedule; /* The one that a deterministic run took. */
+    char *strayed;                       /* How it left the one that it was given, or NULL. */
 };
 
 void weir_exec_plan_init(struct weir_exec_plan *plan);

@@ -117,8 +117,7 @@ static enum weir_doing thread_doing(pid_t pid, const char *thread)
     case 't':
         return WEIR_DOING_STOP;
     case 'S':
-        read_page(&page, pid, thread, "wchan");
-        return strstr(page.text, "nanosleep") ? WEIR_DOING_NAP : WEIR_DOING_WAIT;
+        return WEIR_DOING_WAIT;
     default:
         return WEIR_DOING_WORK;
     }
@@ -133,6 +132,24 @@ enum weir_doing weir_process_doing(pid_t pid)
         most = MAX(most, doing);
     }
     return most;
+}
+
+static bool page_says(pid_t pid, const char *file, const char *words)
+{
+    char thread[16];
+    struct page page;
+    snprintf(thread, sizeof thread, "%d", pid);
+    return read_page(&page, pid, thread, file) && strstr(page.text, words);
+}
+
+bool weir_process_naps(pid_t pid)
+{
+    return page_says(pid, "wchan", "nanosleep");
+}
+
+bool weir_process_is_debugged(pid_t pid)
+{
+    return page_says(pid, "status", "TracerPid:") && !page_says(pid, "status", "TracerPid:\t0\n");
 }
 
 uint64_t weir_process_cpu_ns(pid_t pid)

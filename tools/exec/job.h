@@ -2,7 +2,7 @@
 #ifndef WEIR_EXEC_JOB_H
 #define WEIR_EXEC_JOB_H
 
-#include "exec/exec.h"
+#include "exec/conductor.h"
 #include "exec/premises.h"
 #include "record/watching.h"
 
@@ -18,11 +18,12 @@ struct weir_exec_job {
     struct weir_launched launcher;
     uint64_t start_ns;
     uint32_t tenants_before;
-    pid_t child; /* 0 once it has ended. */
+    struct weir_conductor *conductor; /* Or NULL. */
+    pid_t child;                      /* 0 once it has ended. */
 
     /* stall.c */
     uint64_t progress, stalled_at; /* The measure now, and at the stall that was reported. */
-    uint64_t moved_ns, next_look_ns;
+    uint64_t moved_ns, next_look_ns, rounds_when_moved;
     GHashTable *cpu_when_moved; /* Process id to milliseconds. */
     GArray *processes;          /* Of pid_t: the living, of the family and of the trace. */
     bool anyone_alive;          /* In the trace, when it was last examined. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "exec/schedule.h"
 
 #define REFUSE(...) WEIR_FAIL(error, WEIR_ERR_INVALID, __VA_ARGS__)
 #define USUAL_STALL_NS (2 * WEIR_SECOND)
@@ -149,6 +150,12 @@ static enum weir_status set_seed(struct weir_exec_plan *plan, const char *text,
     return weir_count_parse(text, &plan->seed, error);
 }
 
+static enum weir_status set_schedule(struct weir_exec_plan *plan, const char *text,
+                                     struct weir_error *error)
+{
+    return weir_exec_schedule_load(text, plan, error);
+}
+
 static enum weir_status set_setting(struct weir_exec_plan *plan, const char *text,
                                     struct weir_error *error)
 {
@@ -198,6 +205,7 @@ enum weir_status weir_exec_options_apply(const struct weir_exec_options *options
         char **texts;
         enum weir_status (*set)(struct weir_exec_plan *, const char *, struct weir_error *);
     } steps[] = {
+        {"--schedule", ONE(o->schedule), set_schedule},
         {"--nic", ONE(o->nic), set_nic},
         {"--fabric", ONE(o->fabric), set_fabric},
         {"--set", o->settings, set_setting},

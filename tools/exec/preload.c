@@ -10,6 +10,7 @@
 
 #define STAND_IN "libibverbs.so.1"
 #define STAND_IN_CM "librdmacm.so.1"
+#define SLEEP "libweir-sleep.so"
 #define TAP "libweir-tap.so"
 /* The loader splits its lists at these, and knows no way to quote them. */
 #define SEPARATORS " :;$"
@@ -88,10 +89,14 @@ enum weir_status weir_preload_arrange(struct weir_exec_job *job, struct weir_err
     g_autofree char *folder = find_libraries(job, simulated ? "exec" : "tap", needed, error);
     if (!folder)
         return error->status;
-    g_autofree char *library = g_build_filename(folder, needed, NULL);
-    g_autofree char *cm = g_build_filename(folder, STAND_IN_CM, NULL);
-    g_autofree char *preload = g_strjoin(":", library, access(cm, R_OK) == 0 ? cm : NULL, NULL);
-    prepend(job, "LD_PRELOAD", preload);
+    const char *names[] = {needed, STAND_IN_CM, plan->deterministic ? SLEEP : NULL};
+    g_autoptr(GString) preload = g_string_new(NULL);
+    for (size_t i = 0; i < WEIR_LEN(names) && names[i]; i++) {
+        g_autofree char *library = g_build_filename(folder, names[i], NULL);
+        if (access(library, R_OK) == 0)
+            g_string_append_printf(preload, "%s%s", i ? ":" : "", library);
+    }
+    prepend(job, "LD_PRELOAD", preload->str);
     prepend(job, "LD_LIBRARY_PATH", simulated ? folder : "");
     /* ASan wants to be loaded first, in case the library before it replaces malloc. Ours do not. */
     prepend(job, "ASAN_OPTIONS", "verify_asan_link_order=0");

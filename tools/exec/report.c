@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "console/cli.h"
-#include "exec/exec.h"
+#include "exec/schedule.h"
 
 void weir_exec_plan_init(struct weir_exec_plan *plan)
 {
@@ -14,6 +14,7 @@ void weir_exec_plan_init(struct weir_exec_plan *plan)
 void weir_exec_plan_clear(struct weir_exec_plan *plan)
 {
     g_clear_pointer(&plan->faults, weir_faults_free);
+    g_clear_pointer(&plan->schedule, weir_exec_schedule_free);
 }
 
 void weir_exec_outcome_clear(struct weir_exec_outcome *outcome)
@@ -22,6 +23,7 @@ void weir_exec_outcome_clear(struct weir_exec_outcome *outcome)
     g_clear_pointer(&outcome->unfired, g_ptr_array_unref);
     g_clear_pointer(&outcome->trace_path, g_free);
     g_clear_pointer(&outcome->strayed, g_free);
+    g_clear_pointer(&outcome->schedule, weir_exec_schedule_free);
 }
 
 /* On a shared fabric the others may be running yet. */
@@ -78,12 +80,6 @@ static int exit_status(const struct weir_exec_plan *plan, const struct weir_exec
     return is_well(outcome->verdict) ? outcome->status : WEIR_EXIT_OK;
 }
 
-static void put_text(json_object *object, const char *key, const char *text)
-{
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    json_object_object_add(object, key, valid ? json_object_new_string(valid) : NULL);
-}
-
 static json_object *verdict_json(const struct weir_exec_outcome *outcome)
 {
     if (outcome->verdict)
@@ -106,13 +102,13 @@ static void print_json(const struct weir_exec_plan *plan, const struct weir_exec
     json_object_object_add(object, "device_opened", json_object_new_boolean(outcome->opened));
     json_object_object_add(object, "time_ns", json_object_new_uint64(outcome->time_ns));
     json_object_object_add(object, "seed", json_object_new_uint64(plan->seed));
-    put_text(object, "expected", expected);
+    weir_json_add_text(object, "expected", expected);
     json_object_object_add(object, "as_expected",
                            expected ? json_object_new_boolean(weir_exec_as_expected(plan, outcome))
                                     : NULL);
     json_object_object_add(object, "unfired_faults", unfired);
-    put_text(object, "strayed", outcome->strayed);
-    put_text(object, "trace", outcome->trace_path);
+    weir_json_add_text(object, "strayed", outcome->strayed);
+    weir_json_add_text(object, "trace", outcome->trace_path);
     weir_cli_print_json(object);
 }
 

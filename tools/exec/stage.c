@@ -21,7 +21,7 @@ static enum weir_status make_trace_folder(struct weir_exec_job *job, struct weir
     char **path = &job->outcome->trace_path;
     if (*wanted) {
         *path = g_strdup(wanted);
-        return job->launched ? WEIR_OK /*JOIN*/
+        return job->launched ? weir_trace_folder_join(*path, job->launcher.job, error)
                              : weir_trace_folder_prepare(*path, error);
     }
     *path = g_build_filename(weir_temporary_root(), "weir-trace-XXXXXX", NULL);
@@ -35,6 +35,8 @@ static enum weir_status make_trace_folder(struct weir_exec_job *job, struct weir
 static enum weir_status furnish(struct weir_exec_job *job, struct weir_error *error)
 {
     job->premises.hall->roce = job->plan->roce;
+    if (job->plan->deterministic)
+        weir_conductor_prepare(job->premises.hall, job->plan);
     if (!job->outcome->trace_path)
         return WEIR_OK;
     g_autofree char *absolute = realpath(job->outcome->trace_path, NULL);

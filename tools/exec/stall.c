@@ -7,6 +7,9 @@
 #include "exec/job.h"
 #include "trace/verbs.h"
 
+/* Of a conductor, before the job can be said to have had its chance. */
+#define FEWEST_ROUNDS 100
+
 static bool is_progress(const struct weir_record *record)
 {
     switch (record->kind) {
@@ -53,7 +56,7 @@ static void list_processes(struct weir_exec_job *job, const struct weir_trace *t
     g_clear_pointer(&job->processes, g_array_unref);
     job->processes = weir_family_list(job->premises.janitor);
     for (uint32_t rank = 0; trace && rank < weir_trace_info(trace)->ranks; rank++) {
-        const struct weir_traced_process *process = NULL /*PROCESS*/;
+        const struct weir_traced_process *process = weir_trace_process(trace, rank);
         pid_t pid = process ? (pid_t)process->pid : 0;
         if (pid && weir_trace_info(trace)->rank[rank].alive &&
             g_str_equal(process->host, g_get_host_name()) && !weir_family_has(job->processes, pid))
@@ -69,6 +72,7 @@ static gsize cpu_ms(pid_t pid)
 static void note_motion(struct weir_exec_job *job, uint64_t now)
 {
     job->moved_ns = now;
+    job->rounds_when_moved = job->conductor ? weir_conductor_rounds(job->conductor) : 0;
     g_hash_table_remove_all(job->cpu_when_moved);
     for (guint i = 0; i < job->processes->len; i++) {
         pid_t pid = g_array_index(job->processes, pid_t, i);
@@ -108,6 +112,8 @@ uint64_t weir_stall_look(struct weir_exec_job *job, uint64_t patience_ns)
     uint64_t after = weir_host_now_ns();
     job->next_look_ns = after + MAX(interval, MIN(9 * (after - now), 4 * patience_ns));
     bool starved = anyone_is(job, WEIR_DOING_WORK, MIN(patience_ns / 10, WEIR_SECOND) / WEIR_MS);
+    starved |= job->conductor &&
+               weir_conductor_rounds(job->conductor) - job->rounds_when_moved < FEWEST_ROUNDS;
     return starved ? 0 : now - MIN(job->moved_ns, now);
 }
 
@@ -120,7 +126,7 @@ struct weir_verdict *weir_job_examine(struct weir_exec_job *job)
     job->anyone_alive = false;
     job->speaks = true;
     for (uint32_t rank = 0; rank < info->ranks; rank++) {
-        const struct weir_traced_process *process = NULL /*PROCESS*/;
+        const struct weir_traced_process *process = weir_trace_process(trace, rank);
         job->outcome->opened |= !info->verbs || (process && *process->device);
         job->anyone_alive |= info->rank[rank].alive;
         job->speaks &= !job->launched || rank >= job->launcher.rank || !info->rank[rank].alive;

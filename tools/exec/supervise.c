@@ -14,6 +14,7 @@
 #include "console/program.h"
 #include "exec/family.h"
 #include "exec/job.h"
+#include "trace/trace.h"
 
 /* How long processes that outlive the command may stand still before they are given up. */
 #define GRACE_NS WEIR_SECOND
@@ -60,9 +61,17 @@ static guint signal_family(const struct weir_exec_job *job, int number)
     return family->len;
 }
 
+/* So that the doctor, later, can tell those whom we ended from those who had died. */
+static void mark_alive(const struct weir_exec_job *job)
+{
+    if (job->outcome->trace_path)
+        weir_trace_folder_mark_alive(job->outcome->trace_path);
+}
+
 /* All are stopped first, so that none records the death of another and hides the stall. */
 static void kill_family(struct weir_exec_job *job)
 {
+    mark_alive(job);
     if (job->child && job->plan->term_grace_ns)
         kill(job->child, SIGTERM);
     for (uint64_t until = weir_host_now_ns() + job->plan->term_grace_ns;
@@ -87,12 +96,21 @@ static void hold_family(const struct weir_exec_job *job)
             g_get_prgname(), pids->str);
 }
 
+/* Whoever repeats a hang under a debugger wants to look at it. */
+static bool is_being_studied(const struct weir_exec_job *job)
+{
+    for (guint i = 0; job->plan->schedule && i < job->processes->len; i++)
+        if (weir_process_is_debugged(g_array_index(job->processes, pid_t, i)))
+            return true;
+    return false;
+}
+
 static void act_on_stall(struct weir_exec_job *job, struct weir_verdict *verdict)
 {
     struct weir_exec_outcome *outcome = job->outcome;
     outcome->verdict = verdict;
     outcome->stalled = true;
-    if (job->plan->on_stall == WEIR_STALL_KILL) {
+    if (job->plan->on_stall == WEIR_STALL_KILL && !is_being_studied(job)) {
         weir_share_verdict(job, verdict);
         kill_family(job);
         return;
@@ -123,6 +141,11 @@ static void watch_for_stall(struct weir_exec_job *job)
                                        : NULL;
     if (verdict)
         act_on_stall(job, verdict);
+    if (job->child && job->plan->patience_ns &&
+        weir_host_now_ns() - job->start_ns > job->plan->patience_ns) {
+        outcome->endless = true;
+        kill_family(job);
+    }
 }
 
 /* A simulated device ends with this command, so those who still use it must end too. */
@@ -159,9 +182,12 @@ static bool is_over(struct weir_exec_job *job)
 /* What the terminal sends, it has sent to the whole group already. */
 static void pass_on(struct weir_exec_job *job, const siginfo_t *signal)
 {
+    bool ends = signal->si_signo != SIGUSR1 && signal->si_signo != SIGUSR2;
+    if (ends)
+        mark_alive(job);
     if (job->child && signal->si_code != SI_KERNEL)
         kill(job->child, signal->si_signo);
-    if (signal->si_signo == SIGUSR1 || signal->si_signo == SIGUSR2)
+    if (!ends)
         return;
     job->outcome->interrupted = true;
     if (job->outcome->stalled && job->plan->on_stall == WEIR_STALL_HOLD)
@@ -201,7 +227,11 @@ static enum weir_status supervise(struct weir_exec_job *job, struct weir_error *
         become_command(job, &before, parent);
     if (job->child < 0)
         return WEIR_FAIL(error, WEIR_ERR_SYSTEM, "cannot start a process: %s", strerror(errno));
+    if (job->plan->deterministic)
+        job->conductor = weir_conductor_start(job->premises.hall, job->plan, job->premises.janitor);
     attend(job, &signals);
+    if (job->conductor)
+        weir_conductor_finish(g_steal_pointer(&job->conductor), job->outcome);
     job->outcome->time_ns = weir_host_now_ns() - job->start_ns;
     /* A launcher or timeout(1) signals us as well as the command, perhaps a moment later. */
     while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)

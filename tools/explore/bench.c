@@ -2,7 +2,6 @@
  * in child processes, whose standard error goes to a file for the parent to quote. */
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <malloc.h>
 #include <signal.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "exec/premises.h"
 #include "explore/attempt.h"
 
 enum weir_status weir_bench_open(struct weir_bench *bench, struct weir_error *error)
@@ -24,16 +24,10 @@ enum weir_status weir_bench_open(struct weir_bench *bench, struct weir_error *er
     return bench->folder ? WEIR_OK : WEIR_FAIL(error, WEIR_ERR_SYSTEM, "%s", trouble->message);
 }
 
-static int remove_one(const char *path, WEIR_UNUSED const struct stat *about, WEIR_UNUSED int type,
-                      WEIR_UNUSED struct FTW *walk)
-{
-    return remove(path);
-}
-
 void weir_bench_close(struct weir_bench *bench)
 {
     if (bench->folder)
-        nftw(bench->folder, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+        weir_tree_remove(bench->folder);
     g_clear_pointer(&bench->folder, g_free);
 }
 

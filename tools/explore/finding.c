@@ -10,6 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "console/cli.h"
+
 static const char *flaw_of(const struct weir_scenario *scenario)
 {
     for (guint i = 0; i < scenario->directives->len; i++) {
@@ -63,23 +65,30 @@ static int create(const char *path, const char *text)
     return trouble;
 }
 
+char *weir_finding_write(const char *folder, const char *name, const char *suffix, const char *text,
+                         struct weir_error *error)
+{
+    int trouble = g_mkdir_with_parents(folder, 0777) == 0 ? EEXIST : errno;
+    for (unsigned number = 1; trouble == EEXIST; number++) {
+        g_autofree char *file = number == 1 ? g_strdup_printf("%s.%s", name, suffix)
+                                            : g_strdup_printf("%s-%u.%s", name, number, suffix);
+        g_autofree char *path = g_build_filename(folder, file, NULL);
+        trouble = create(path, text);
+        if (!trouble)
+            return g_steal_pointer(&path);
+    }
+    weir_error_set(error, WEIR_ERR_SYSTEM, "cannot save a finding in %s: %s", folder,
+                   strerror(trouble));
+    return NULL;
+}
+
 enum weir_status weir_finding_save(struct weir_finding *finding, const char *folder,
                                    struct weir_error *error)
 {
     g_autofree char *name = name_of(finding), *text = text_of(finding);
-    int trouble = g_mkdir_with_parents(folder, 0777) == 0 ? EEXIST : errno;
-    for (unsigned number = 1; trouble == EEXIST; number++) {
-        g_autofree char *file = number == 1 ? g_strdup_printf("%s.weir", name)
-                                            : g_strdup_printf("%s-%u.weir", name, number);
-        g_free(finding->path);
-        finding->path = g_build_filename(folder, file, NULL);
-        trouble = create(finding->path, text);
-    }
-    if (!trouble)
-        return WEIR_OK;
-    g_clear_pointer(&finding->path, g_free);
-    return WEIR_FAIL(error, WEIR_ERR_SYSTEM, "cannot save a finding in %s: %s", folder,
-                     strerror(trouble));
+    g_free(finding->path);
+    finding->path = weir_finding_write(folder, name, "weir", text, error);
+    return finding->path ? WEIR_OK : WEIR_ERR_SYSTEM;
 }
 
 void weir_finding_print(const struct weir_finding *finding, FILE *out)
@@ -101,12 +110,6 @@ void weir_finding_print(const struct weir_finding *finding, FILE *out)
     fprintf(out, finding->path ? " weir run %s\n" : "\n%s", finding->path ? finding->path : text);
 }
 
-static void add_text(json_object *object, const char *key, const char *text)
-{
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    json_object_object_add(object, key, valid ? json_object_new_string(valid) : NULL);
-}
-
 json_object *weir_finding_json(const struct weir_finding *finding)
 {
     const struct weir_result *result = &finding->sighting.result;
@@ -114,14 +117,15 @@ json_object *weir_finding_json(const struct weir_finding *finding)
     json_object *object = json_object_new_object();
     json_object_object_add(object, "run", json_object_new_uint64(finding->sighting.run));
     json_object_object_add(object, "count", json_object_new_uint64(finding->sighting.count));
-    add_text(object, "symptom", weir_words_name(&weir_symptom_words, result->symptom));
-    add_text(object, "verdict", weir_words_name(&weir_verdict_words, result->verdict.verdict));
-    add_text(object, "cause", cause ? weir_words_name(&weir_cause_words, cause) : NULL);
-    add_text(object, "summary", result->summary);
+    weir_json_add_text(object, "symptom", weir_words_name(&weir_symptom_words, result->symptom));
+    weir_json_add_text(object, "verdict",
+                       weir_words_name(&weir_verdict_words, result->verdict.verdict));
+    weir_json_add_text(object, "cause", cause ? weir_words_name(&weir_cause_words, cause) : NULL);
+    weir_json_add_text(object, "summary", result->summary);
     json_object_object_add(object, "ranks", json_object_new_uint64(finding->scenario->ranks));
     json_object_object_add(object, "messages",
                            json_object_new_uint64(weir_scenario_messages(finding->scenario)));
-    add_text(object, "scenario", finding->path);
+    weir_json_add_text(object, "scenario", finding->path);
     return object;
 }
 

@@ -10,6 +10,9 @@ struct weir_finding {
     char *path;
 };
 
+/* Writes NAME.SUFFIX, or the next free name, and gives its path; or NULL. */
+char *weir_finding_write(const char *folder, const char *name, const char *suffix, const char *text,
+                         struct weir_error *error);
 /* Writes the scenario into the folder, which is made if need be, and sets the path. The file is
  * named after the flaw or, with none, after the scenario and the cause. */
 enum weir_status weir_finding_save(struct weir_finding *finding, const char *folder,

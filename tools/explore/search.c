@@ -118,34 +118,44 @@ static bool tend(const struct weir_bench *bench, struct desk *desk, GArray *sigh
 }
 
 /* A terminal has one line rewritten; a log gets a line now and then. */
-static void show_progress(const struct weir_search_plan *plan, uint64_t runs, guint findings,
-                          int64_t elapsed_us, int64_t *shown_us)
+void weir_progress_show(struct weir_progress *progress, uint64_t runs, guint findings)
 {
-    bool terminal = plan->progress && isatty(fileno(plan->progress));
-    int64_t pause_us = terminal ? G_USEC_PER_SEC / 5 : CLAMP(*shown_us, 1000000, 30000000);
-    if (!plan->progress || elapsed_us < *shown_us + pause_us)
+    int64_t elapsed_us = g_get_monotonic_time() - progress->began_us;
+    bool terminal = progress->out && isatty(fileno(progress->out));
+    int64_t pause_us = terminal ? G_USEC_PER_SEC / 5 : CLAMP(progress->shown_us, 1000000, 30000000);
+    if (!progress->out || elapsed_us < progress->shown_us + pause_us)
         return;
-    *shown_us = elapsed_us;
-    fprintf(plan->progress, "%" PRIu64 " of %" PRIu64 " runs, %.0f a second, %u found%s", runs,
-            plan->runs, (double)runs * G_USEC_PER_SEC / (double)elapsed_us, findings,
+    progress->shown_us = elapsed_us;
+    fprintf(progress->out, "%" PRIu64 " of %" PRIu64 " runs, %.0f a second, %u found%s", runs,
+            progress->most_runs, (double)runs * G_USEC_PER_SEC / (double)elapsed_us, findings,
             terminal ? "\033[K\r" : "\n");
+}
+
+void weir_progress_end(const struct weir_progress *progress)
+{
+    if (progress->shown_us && isatty(fileno(progress->out)))
+        fputs("\033[K", progress->out);
+}
+
+void weir_search_print_sum(uint64_t runs, uint64_t seed, guint findings)
+{
+    printf("%" PRIu64 " run%s from seed %" PRIu64 ", %u finding%s.\n", runs, runs == 1 ? "" : "s",
+           seed, findings, findings == 1 ? "" : "s");
 }
 
 static void supervise(const struct weir_bench *bench, const struct weir_search_plan *plan,
                       struct board *board, GArray *sightings, struct weir_error *failure)
 {
-    int64_t began_us = g_get_monotonic_time(), shown_us = 0;
+    struct weir_progress progress = {plan->progress, plan->runs, g_get_monotonic_time()};
     for (bool busy = true; busy; g_usleep(LOOK_US)) {
         busy = false;
         if (plan->stop && *plan->stop)
             lower(&board->last, board->taken);
         for (uint32_t job = 0; job < plan->jobs; job++)
             busy |= tend(bench, &board->desks[job], sightings, failure);
-        show_progress(plan, board->taken, sightings->len, g_get_monotonic_time() - began_us,
-                      &shown_us);
+        weir_progress_show(&progress, board->taken, sightings->len);
     }
-    if (shown_us && isatty(fileno(plan->progress)))
-        fputs("\033[K", plan->progress);
+    weir_progress_end(&progress);
 }
 
 static int by_run(const void *left, const void *right)

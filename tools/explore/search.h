@@ -38,4 +38,13 @@ enum weir_status weir_search_run(const struct weir_bench *bench,
                                  const struct weir_search_plan *plan, struct weir_search *search,
                                  struct weir_error *error);
 
+struct weir_progress {
+    FILE *out; /* May be NULL. */
+    uint64_t most_runs;
+    int64_t began_us, shown_us;
+};
+void weir_progress_show(struct weir_progress *progress, uint64_t runs, guint findings);
+void weir_progress_end(const struct weir_progress *progress);
+void weir_search_print_sum(uint64_t runs, uint64_t seed, guint findings);
+
 #endif
