@@ -7,19 +7,6 @@ enum {
     SMALL_PARCEL_BYTES = 256,
 };
 
-const struct weir_physics weir_default_physics = {
-    .call_ns = 20,
-    .post_ns = 160,
-    .completion_ns = 30,
-    .register_ns = 10 * WEIR_US,
-    .page_ns = 50,
-    .doorbell_ns = 450,
-    .fetch_ns = 500,
-    .wire_ns = 900,
-    .bytes_per_us = 25000,
-    .oob_ns = 10 * WEIR_US,
-};
-
 struct weir_parcel *weir_parcel_new(struct weir_node *to, const void *bytes, size_t length)
 {
     struct weir_fabric *fabric = to->fabric;
@@ -166,7 +153,7 @@ enum weir_status weir_fabric_new_for(const struct weir_tenant *tenant,
     weir_faults_reset(plan->faults);
     struct weir_fabric *made = g_new0(struct weir_fabric, 1);
     made->plan = *plan;
-    made->plan.physics = plan->physics ? plan->physics : &weir_default_physics;
+    made->plan.physics = plan->physics ? plan->physics : &weir_profiles[plan->settings->profile];
     made->plan.stall_ns = plan->stall_ns ? plan->stall_ns : WEIR_SECOND;
     made->tenant = tenant;
     weir_auditor_init(&made->auditor, plan->ranks);

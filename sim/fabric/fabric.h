@@ -11,6 +11,7 @@
 
 #include "fabric/chooser.h"
 #include "fabric/fault.h"
+#include "fabric/profile.h"
 #include "record/recorder.h"
 
 struct weir_fabric;
@@ -26,19 +27,6 @@ struct weir_turn {
     uint64_t until; /* Or WEIR_NEVER. */
 };
 
-/* What things cost, in virtual time. */
-struct weir_physics {
-    uint64_t call_ns, post_ns, completion_ns; /* Processor time. A ring message is a completion. */
-    uint64_t register_ns, page_ns;            /* Likewise: a registration, and each 4 KiB of it. */
-    uint64_t doorbell_ns;                     /* From a post to its first packet. */
-    uint64_t fetch_ns;                        /* Added to that unless the post is inline. */
-    uint64_t wire_ns;                         /* From one device to another's memory. */
-    uint64_t bytes_per_us;                    /* Of a link, each way. Above 0. */
-    uint64_t oob_ns;
-};
-/* Roughly a 200 Gb/s InfiniBand card and one switch. */
-extern const struct weir_physics weir_default_physics;
-
 struct weir_fabric_plan {
     uint32_t ranks;
     const struct weir_settings *settings; /* Resolved. */
@@ -51,7 +39,7 @@ struct weir_fabric_plan {
      * retried in vain. Time that a rank sleeps towards a deadline of its own does not count.
      * 0 means a second. */
     uint64_t stall_ns;
-    const struct weir_physics *physics; /* NULL for the default. */
+    const struct weir_physics *physics; /* NULL for the settings' profile. */
     /* May be NULL. Lowers what one rank's NIC can do, or gives it other ports. It gets `user`. */
     void (*adjust_caps)(uint32_t rank, struct weir_nic_caps *caps, void *user);
 

@@ -67,9 +67,17 @@ static void drop(struct weir_node *node, const struct weir_model_packet *packet)
     weir_link_lost_packet(node->fabric);
 }
 
+static uint64_t handling_ns(const struct weir_physics *physics,
+                            const struct weir_model_packet *packet)
+{
+    const unsigned ends_send = WEIR_MODEL_IS_SEND | WEIR_MODEL_IS_LAST;
+    bool received = (weir_model_opcode_traits(packet->opcode) & ends_send) == ends_send;
+    return packet->length * physics->relay_ps / 1000 + (received ? physics->receive_ns : 0);
+}
+
 /* Books the receiver's link and the QP's path, and gives the time of arrival. */
-static uint64_t cross_switch(struct weir_node *from, struct weir_node *to, uint32_t qp_number,
-                             uint64_t length_ns)
+static uint64_t cross_switch(struct weir_node *from, struct weir_node *to,
+                             const struct weir_model_packet *packet, uint64_t length_ns)
 {
     uint64_t wire_ns = weir_node_physics(from)->wire_ns;
     uint64_t unhindered = weir_node_now(from) + wire_ns;
@@ -77,8 +85,9 @@ static uint64_t cross_switch(struct weir_node *from, struct weir_node *to, uint3
     uint64_t queued_ns = to->ingress_free_at - length_ns - unhindered;
     if (queued_ns > SWITCH_BUFFER_NS)
         from->egress_free_at += queued_ns - SWITCH_BUFFER_NS;
-    uint64_t at = to->ingress_free_at + weir_node_delay_ns(from, WEIR_CHOOSE_WIRE_DELAY);
-    uint64_t *path_free_at = &from->path_free_at[qp_number % WEIR_SWITCH_PATHS];
+    uint64_t at = to->ingress_free_at + handling_ns(weir_node_physics(to), packet) +
+                  weir_node_delay_ns(from, WEIR_CHOOSE_WIRE_DELAY);
+    uint64_t *path_free_at = &from->path_free_at[packet->src_qp % WEIR_SWITCH_PATHS];
     return *path_free_at = WEIR_MAX(*path_free_at, at);
 }
 
@@ -99,7 +108,7 @@ static void launch(struct weir_node *node, const struct weir_model_packet *packe
         return;
     }
     const struct weir_fault *late = weir_injector_offer(injector, WEIR_FAULT_DELAY, peer);
-    uint64_t at = cross_switch(node, to, packet->src_qp, length_ns) + (late ? late->time_ns : 0);
+    uint64_t at = cross_switch(node, to, packet, length_ns) + (late ? late->time_ns : 0);
     if (late)
         weir_link_lost_packet(node->fabric);
     struct weir_parcel *parcel = weir_parcel_new(to, packet->payload, packet->length);

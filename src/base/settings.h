@@ -31,6 +31,11 @@ enum weir_atomics {
     WEIR_ATOMICS_DEVICE,
     WEIR_ATOMICS_HOST
 };
+enum weir_profile {
+    WEIR_PROFILE_MODERN,
+    WEIR_PROFILE_2003,
+    WEIR_PROFILES
+};
 enum weir_trace_mode {
     WEIR_TRACE_OFF,
     WEIR_TRACE_FLIGHT,
@@ -46,7 +51,7 @@ struct weir_settings {
     uint64_t pool_bytes, pin_limit, cq_size;
     uint64_t overflow_bytes, event_slots, match_window, max_operations, get_retries;
     uint64_t resend_interval, connect_timeout, close_timeout;
-    uint64_t nic, port, gid_index, pkey, service_level, traffic_class, static_rate, mtu;
+    uint64_t nic, profile, port, gid_index, pkey, service_level, traffic_class, static_rate, mtu;
     uint64_t ack_timeout, retry_count, rnr_timer, rnr_retry;
     uint64_t trace, trace_limit, trace_tail, trace_packets;
     uint64_t threads, unsafe;

@@ -8,6 +8,7 @@
 
 CHOICES(on_off, {"off"}, {"on"});
 CHOICES(nics, {"auto"}, {"sim"}, {"verbs"}, {"ofi"});
+CHOICES(profiles, {"modern"}, {"2003"});
 CHOICES(performers, {"device"}, {"host"});
 CHOICES(trace_modes, {"off"}, {"flight"}, {"full"});
 CHOICES(rates, {"auto"}, {"2.5"}, {"5"}, {"10"}, {"14"}, {"20"}, {"25"}, {"30"}, {"40"}, {"50"},
@@ -96,6 +97,8 @@ const struct weir_setting weir_setting_rows[] = {
 
     {CHOICE(nic, nics), DEFAULT("auto"),
      "The back end; auto is sim under a launcher, and otherwise verbs or, failing that, ofi"},
+    {CHOICE(profile, profiles), DEFAULT("modern"),
+     "Whose timing the simulator has: a 200 Gb/s card's, or that of InfiniBand in 2003"},
     {TEXT(device, WEIR_NAME_BYTES), DERIVED("the first with an active port"), "The verbs device"},
     {COUNT(port, 1, 255), DERIVED("every active port"), "The device's port"},
     {COUNT(gid_index, 0, 255), DERIVED("RoCE v2 and routable, if there is one"), "The port's GID"},

@@ -307,7 +307,7 @@ static void test_bad_qps(void)
 /* Three senders of 1 MiB each share one receiver's link. */
 static void test_bandwidth_is_shared(void)
 {
-    struct weir_physics physics = weir_default_physics;
+    struct weir_physics physics = weir_profiles[WEIR_PROFILE_MODERN];
     physics.bytes_per_us = 1024;
     struct stage stage = {.plan = {.ranks = 4, .physics = &physics}};
     stage_open(&stage, NULL, NULL);

@@ -140,7 +140,8 @@ static void spin_for_a_late_letter(struct weir_context *context, WEIR_UNUSED voi
     }
     while (!actor_progress(actor))
         continue;
-    g_assert_cmpuint(actor->found_at, ==, 3 * WEIR_SECOND + weir_default_physics.oob_ns);
+    g_assert_cmpuint(actor->found_at, ==,
+                     3 * WEIR_SECOND + weir_profiles[WEIR_PROFILE_MODERN].oob_ns);
     g_assert_cmpuint(actor->turns, <, 500);
 }
 

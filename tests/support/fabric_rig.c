@@ -158,7 +158,8 @@ void stage_connect(struct stage *stage, uint32_t a, uint32_t b, uint32_t receive
     struct weir_qp_address addresses[2];
     for (size_t end = 0; end < 2; end++) {
         struct weir_nic *nic = stage_actor(stage, ranks[end])->nic;
-        struct weir_qp_plan plan = {ranks[!end], (int32_t)ranks[!end], .send_slots = 16,
+        struct weir_qp_plan plan = {ranks[!end], (int32_t)ranks[!end],
+                                    .send_slots = stage->send_slots ? stage->send_slots : 16,
                                     .read_depth = 1, .receives = receives};
         uint32_t depth = MIN(1024, nic->caps.max_cq);
         g_assert_cmpint(nic->ops->cq_size(nic, WEIR_LANE_HIGH, depth, NULL), ==, WEIR_OK);

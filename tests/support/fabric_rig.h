@@ -29,6 +29,7 @@ struct actor {
 struct stage {
     struct weir_fabric_plan plan;
     uint64_t seed;
+    uint32_t send_slots; /* 0 means 16. */
     struct weir_settings settings;
     struct weir_random_chooser random;
     struct weir_fabric *fabric;
