@@ -36,7 +36,8 @@ struct weir_chooser *weir_calm_chooser_init(struct weir_random_chooser *random, 
 struct weir_chooser *weir_random_chooser_init(struct weir_random_chooser *random, uint64_t seed)
 {
     static const enum weir_choice_kind delays[] = {WEIR_CHOOSE_TURN_DELAY, WEIR_CHOOSE_WIRE_DELAY,
-                                                   WEIR_CHOOSE_COMPLETION_DELAY};
+                                                   WEIR_CHOOSE_COMPLETION_DELAY,
+                                                   WEIR_CHOOSE_READY_DELAY};
     static const double moods[] = {0.01, 0.04, 0.15, 0.4};
 
     weir_calm_chooser_init(random, seed);

@@ -20,7 +20,8 @@
     X(WEIR_CHOOSE_QP_TURN, "qp-turn", "whether a QP first acknowledges or sends") \
     X(WEIR_CHOOSE_FLUSH_ORDER, "flush-order", "whether a failed QP first flushes sends or receives") \
     X(WEIR_CHOOSE_FAULT, "fault", "whether a fault fires") \
-    X(WEIR_CHOOSE_REPEAT_DELAY, "repeat-delay", "how long after an out-of-band message its repeat comes")
+    X(WEIR_CHOOSE_REPEAT_DELAY, "repeat-delay", "how long after an out-of-band message its repeat comes") \
+    X(WEIR_CHOOSE_READY_DELAY, "ready-delay", "how late a connected QP is reported ready")
 
 enum weir_choice_kind { WEIR_CHOICES(WEIR_AS_ENUM) WEIR_CHOICE_COUNT };
 /* clang-format on */

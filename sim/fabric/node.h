@@ -47,6 +47,8 @@ struct weir_sim_qp {
     struct weir_qp_plan plan;
     struct weir_qp_life life;
     uint32_t psn;
+    struct weir_node *node;
+    struct weir_alarm ready;
     struct weir_sim_side {
         struct weir_sim_qp *qp;
         struct weir_model_cq *cq;

@@ -159,6 +159,25 @@ static int bring_up(struct weir_node *node, struct weir_sim_qp *qp, const struct
                                 error);
 }
 
+static void report_ready(struct weir_alarm *alarm)
+{
+    struct weir_sim_qp *qp = WEIR_OWNER(alarm, struct weir_sim_qp, ready);
+    weir_report_event(qp->node,
+                      (struct weir_nic_event){WEIR_NIC_QP_READY, qp->plan.qp, WEIR_NO_LANE});
+}
+
+/* Verbs is ready at once, but libfabric can take as long as several out-of-band messages. */
+static void report_ready_soon(struct weir_node *node, struct weir_sim_qp *qp)
+{
+    uint64_t delay_ns = 8 * weir_node_delay_ns(node, WEIR_CHOOSE_READY_DELAY);
+    qp->node = node;
+    qp->ready.ring = report_ready;
+    if (delay_ns)
+        weir_alarm_set(&node->fabric->agenda, &qp->ready, weir_node_now(node) + delay_ns, true);
+    else
+        report_ready(&qp->ready);
+}
+
 enum weir_status weir_sim_qp_connect(struct weir_nic *nic, uint32_t number,
                                      const struct weir_qp_address *remote, struct weir_error *error)
 {
@@ -187,7 +206,7 @@ enum weir_status weir_sim_qp_connect(struct weir_nic *nic, uint32_t number,
                                        .remote_psn = peer.psn,
                                        .mtu = mtu_bytes(plan->settings),
                                    });
-    weir_report_event(node, (struct weir_nic_event){WEIR_NIC_QP_READY, number, WEIR_NO_LANE});
+    report_ready_soon(node, qp);
     return WEIR_OK;
 }
 
@@ -198,6 +217,7 @@ void weir_sim_qp_close(struct weir_nic *nic, uint32_t number)
     if (!qp)
         return;
     weir_link_cut_short(node);
+    weir_alarm_cancel(&node->fabric->agenda, &qp->ready);
     /* A shared receive that is half filled comes back only by being flushed. */
     if (!qp->plan.receives)
         weir_model_qp_modify(qp->model, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR},

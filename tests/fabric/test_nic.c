@@ -304,6 +304,26 @@ static void test_bad_qps(void)
     stage_close(&stage);
 }
 
+static void test_qp_may_be_ready_late(void)
+{
+    unsigned late = 0;
+    for (uint64_t seed = 1; seed <= 10; seed++) {
+        struct stage stage = {.seed = seed};
+        stage_open(&stage, NULL, NULL);
+        stage.random.unruly[WEIR_CHOOSE_READY_DELAY] = 1;
+        stage_connect(&stage, 0, 1, 1);
+        struct actor *alice = stage_actor(&stage, 0), *bob = stage_actor(&stage, 1);
+        late += !actor_progress(alice);
+        bool bob_heard = actor_progress(bob);
+        bob->nic->ops->qp_close(bob->nic, 0);
+        stage_settle(&stage);
+        g_assert_cmpint(actor_event(alice, 0).news, ==, WEIR_NIC_QP_READY);
+        g_assert_cmpuint(bob->events->len, ==, bob_heard);
+        stage_close(&stage);
+    }
+    g_assert_cmpuint(late, >, 0);
+}
+
 /* Three senders of 1 MiB each share one receiver's link. */
 static void test_bandwidth_is_shared(void)
 {
@@ -343,5 +363,6 @@ int main(int argc, char **argv)
     g_test_add_func("/nic/limits", test_limits);
     g_test_add_func("/nic/bad-qps", test_bad_qps);
     g_test_add_func("/nic/bandwidth-is-shared", test_bandwidth_is_shared);
+    g_test_add_func("/nic/qp-may-be-ready-late", test_qp_may_be_ready_late);
     return g_test_run();
 }

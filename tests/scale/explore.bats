@@ -21,6 +21,11 @@ load ../support/launch
 @test "with no flaw, a search of fixed seeds takes every edge, fires every fault and finds nothing" {
     run -0 --separate-stderr weir explore generic --seed 100 --runs 3000 --json
     gives '.runs == 3000 and .faults.missed == [] and .edges.reached >= 37'
-    run -0 --separate-stderr weir explore reconnect --seed 1 --runs 20000 --json
-    gives '.runs == 20000 and .findings == [] and .edges.missed == []'
+    run -0 --separate-stderr weir explore reconnect --seed 1 --runs 10000 --json
+    gives '.runs == 10000 and .findings == []'
+    missed=$(jq -c .edges.missed <<<"$output")
+    # A failure while a sender is being refused is rare, unless it is refused for long.
+    scenario "ranks 2" "set overflow_bytes=0" "rank 0:" "send 1 64" "rank 1:" "poll 500us" "recv 0 64"
+    run -0 --separate-stderr weir explore s.weir --seed 1 --runs 1500 --json
+    gives ".findings == [] and .edges.missed - $missed == .edges.missed"
 }

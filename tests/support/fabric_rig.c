@@ -94,6 +94,7 @@ enum weir_status stage_try_open(struct stage *stage, const char *settings, const
     if (!plan->chooser)
         plan->chooser = stage->seed ? weir_random_chooser_init(&stage->random, stage->seed)
                                     : weir_calm_chooser_init(&stage->random, 0);
+    stage->random.unruly[WEIR_CHOOSE_READY_DELAY] = 0; /* Tests post straight after connecting. */
     if (!plan->turn && !plan->rank_main)
         plan->turn = poll_and_wait;
     plan->tap = keep_record;
