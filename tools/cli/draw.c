@@ -8,6 +8,7 @@
 #include "cli/reading.h"
 #include "core/core.h"
 #include "render/charts.h"
+#include "render/machines.h"
 #include "render/picture.h"
 #include "render/states.h"
 #include "render/waits.h"
@@ -36,8 +37,6 @@ struct request {
     char *output, *machine, *pages, *ledger, *events;
     gboolean ascii;
     struct weir_filter_words words;
-    const struct weir_machine *const *machines;
-    size_t machine_count;
 };
 
 static int find_picture(struct request *request, const char *name)
@@ -50,21 +49,6 @@ static int find_picture(struct request *request, const char *name)
         weir_nearest_offer(&nearest, pictures[i].name);
     }
     return weir_cli_misuse("no picture is called '%s'; did you mean '%s'?", name, nearest.best);
-}
-
-static int find_machine(struct request *request)
-{
-    struct weir_nearest nearest = {request->machine};
-    for (size_t i = 0; i < WEIR_MACHINE_COUNT; i++) {
-        if (g_ascii_strcasecmp(weir_machines[i]->name, request->machine) == 0) {
-            request->machines = &weir_machines[i];
-            request->machine_count = 1;
-            return WEIR_EXIT_OK;
-        }
-        weir_nearest_offer(&nearest, weir_machines[i]->name);
-    }
-    return weir_cli_misuse("no machine is called '%s'; did you mean '%s'?", request->machine,
-                           nearest.best);
 }
 
 static bool wants_text(const struct request *request)
@@ -91,7 +75,7 @@ static int check(struct request *request)
         return weir_cli_misuse("--pages takes no TRACE, -o or --machine");
     if (!request->pages && !request->output && !wants_text(request))
         return weir_cli_misuse("say where to write, with -o FILE");
-    return request->machine ? find_machine(request) : WEIR_EXIT_OK;
+    return WEIR_EXIT_OK;
 }
 
 static enum weir_status parse_events(const char *text, size_t *events, struct weir_error *error)
@@ -113,6 +97,24 @@ static enum weir_status save_text(const char *path, const char *text, struct wei
     return WEIR_OK;
 }
 
+static char *draw_states(const char *only, const struct weir_trace *trace,
+                         const struct weir_filter *filter, struct weir_error *error)
+{
+    g_autoptr(GPtrArray) list = weir_trace_machines(trace);
+    const struct weir_machine *const *machines = (const struct weir_machine *const *)list->pdata;
+    if (!only)
+        return weir_states_dot(machines, list->len, trace, filter);
+    struct weir_nearest nearest = {only};
+    for (guint i = 0; i < list->len; i++) {
+        if (g_ascii_strcasecmp(machines[i]->name, only) == 0)
+            return weir_states_dot(&machines[i], 1, trace, filter);
+        weir_nearest_offer(&nearest, machines[i]->name);
+    }
+    weir_error_set(error, WEIR_ERR_INVALID, "no machine is called '%s'; did you mean '%s'?", only,
+                   nearest.best);
+    return NULL;
+}
+
 static enum weir_status render(const struct request *request, const struct weir_trace *trace,
                                const struct weir_filter *filter, struct weir_error *error)
 {
@@ -128,11 +130,10 @@ static enum weir_status render(const struct request *request, const struct weir_
         g_autofree char *svg = request->picture->chart(&plan, error);
         return svg ? weir_picture_save_svg(request->output, svg, error) : error->status;
     }
-    g_autofree char *dot =
-        request->picture->graph
-            ? request->picture->graph(trace, filter)
-            : weir_states_dot(request->machines, request->machine_count, trace, filter);
-    return weir_picture_save_graph(request->output, dot, error);
+    g_autofree char *dot = request->picture->graph
+                               ? request->picture->graph(trace, filter)
+                               : draw_states(request->machine, trace, filter, error);
+    return dot ? weir_picture_save_graph(request->output, dot, error) : error->status;
 }
 
 static enum weir_status draw(const struct request *request, struct weir_error *error)
@@ -170,7 +171,7 @@ static int run(struct request *request, int argc, char **argv)
 
 int weir_command_draw(int argc, char **argv)
 {
-    struct request request = {.machines = weir_machines, .machine_count = WEIR_MACHINE_COUNT};
+    struct request request = {0};
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request.output,
          "The file to write: .svg, .png or .pdf; .dot for states and waits; .txt for a sequence",

@@ -23,11 +23,15 @@ struct weir_arrow_end {
     bool arrives;      /* This is the head, and not the tail. */
     bool one_sided;    /* A tail that will have no head, since its target records nothing. */
     uint64_t tail;     /* The caller's number for the tail; 0 if the trace lacks that record. */
+    /* At a tail: the balance that it was paid from, and what a verbs program marked it as
+     * returning. Either ledger may be WEIR_NO_LEDGER. */
+    struct weir_payment {
+        uint8_t ledger;
+        int64_t count;
+    } left, returns;
 };
 
 const char *weir_arrow_name(enum weir_arrow arrow);
-/* The sort of arrow that begins or ends at this record. */
-enum weir_arrow weir_arrow_of(const struct weir_record *record);
 
 /* Remembers only the messages that are on their way. */
 struct weir_arrows;

@@ -56,10 +56,11 @@ static int32_t sum_below(const struct weir_sample *sample, enum weir_pocket end)
     return sum;
 }
 
-/* One rank chooses every account that it is an end of; several choose the accounts among them. */
-static bool is_chosen(const struct weir_subject *account, const bool *ranks, size_t chosen)
+/* One rank chooses all the credits that it is an end of; several choose those among them. */
+static bool is_chosen(const struct weir_series *series, const bool *ranks, size_t chosen)
 {
-    if (!ranks || account->peer < 0)
+    const struct weir_subject *account = &series->account;
+    if (!ranks || account->peer < 0 || !series->circulates)
         return !ranks || ranks[account->rank];
     return ranks[account->rank] + ranks[account->peer] >= (chosen > 1 ? 2 : 1);
 }
@@ -104,8 +105,7 @@ static GPtrArray *list_candidates(const struct weir_chart_plan *plan, const GPtr
         chosen += plan->filter->ranks[rank];
     for (guint i = 0; i < all->len; i++) {
         struct weir_series *series = all->pdata[i];
-        if ((series->issued || series->spent) &&
-            is_chosen(&series->account, plan->filter->ranks, chosen) &&
+        if ((series->issued || series->spent) && is_chosen(series, plan->filter->ranks, chosen) &&
             (!plan->ledger || is_named(series, plan->ledger)))
             g_ptr_array_add(candidates, series);
     }
@@ -121,12 +121,10 @@ static void choose_series(struct chart *chart, const GPtrArray *all)
     for (guint i = 0; i < candidates->len; i++) {
         const struct weir_series *series = candidates->pdata[i];
         enum interest interest = interest_of(series);
-        if (interest < least)
-            break;
         if (!chart->plan->ledger)
-            least = MAX(least, MIN(interest, series->circulates ? BUSY : BUSY_POOL));
-        if (chart->count == MOST_PANELS) {
-            chart->left_out++;
+            least = MAX(least, MIN(interest, BUSY));
+        if (interest < least || chart->count == MOST_PANELS) {
+            chart->left_out += interest > UNUSED || least == UNUSED;
             continue;
         }
         chart->histories[chart->count].index = series->index;
@@ -189,7 +187,8 @@ static double draw_key(GString *svg, enum weir_pocket pocket, double x, double y
     return 26 + weir_svg_text(svg, x + 26, y, (struct weir_pen){12, WEIR_INK}, "%s", text);
 }
 
-static void draw_summary(GString *svg, const struct weir_sample *last, bool circulates, double y)
+static void draw_summary(GString *svg, const struct weir_series *series,
+                         const struct weir_sample *last, double y)
 {
     double x = LEFT + PLOT_WIDTH + END_WIDTH + 14;
     weir_svg_text(
@@ -201,7 +200,7 @@ static void draw_summary(GString *svg, const struct weir_sample *last, bool circ
     for (enum weir_pocket pocket = WEIR_POCKETS; pocket-- > 0;) {
         if (last->in[pocket]) {
             g_autofree char *text =
-                g_strdup_printf("%d %s", last->in[pocket], weir_pocket_name(pocket, circulates));
+                g_strdup_printf("%d %s", last->in[pocket], weir_series_pocket_name(series, pocket));
             draw_key(svg, pocket, x, y + 7, text);
             y += 17;
         }
@@ -230,8 +229,8 @@ static void draw_panel(const struct chart *chart, size_t index, double y)
                   "stroke-dasharray=\"3 3\"");
     weir_axis_draw_cuts(&chart->axis, chart->svg, top, PLOT_HEIGHT);
     if (history->samples->len)
-        draw_summary(chart->svg, &samples_of(history)[history->samples->len - 1],
-                     chart->series[index]->circulates, top);
+        draw_summary(chart->svg, chart->series[index],
+                     &samples_of(history)[history->samples->len - 1], top);
 }
 
 static void draw_legend(const struct chart *chart, bool circuits, bool pools, bool exact)
@@ -244,7 +243,8 @@ static void draw_legend(const struct chart *chart, bool circuits, bool pools, bo
                                "fill=\"%s\"/><path d=\"M0 0%s\" stroke=\"" WEIR_INK
                                "\" opacity=\"0.4\"/></pattern>\n",
                                pocket, pockets[pocket].colour, pockets[pocket].texture);
-        bool of_pools = pools && (pocket == WEIR_POCKET_SENDER || pocket == WEIR_POCKET_HELD);
+        bool of_pools = pools && (pocket == WEIR_POCKET_SENDER || pocket == WEIR_POCKET_HELD ||
+                                  (pocket == WEIR_POCKET_MISSING && !circuits));
         bool of_circuits = circuits && (pocket != WEIR_POCKET_UNKNOWN || !exact);
         g_autofree char *name = g_strconcat(of_circuits ? weir_pocket_name(pocket, true) : "",
                                             of_circuits && of_pools ? " / " : "",

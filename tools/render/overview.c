@@ -29,8 +29,9 @@ static int compare_interest(gconstpointer left, gconstpointer right)
 static int compare_waiters(gconstpointer left, gconstpointer right, gpointer unused G_GNUC_UNUSED)
 {
     struct weir_subject a = weir_subject_of(left), b = weir_subject_of(right);
-    return compare_keys((uint64_t[]){a.rank, a.which, (uint64_t)a.peer, a.lane, a.id},
-                        (uint64_t[]){b.rank, b.which, (uint64_t)b.peer, b.lane, b.id}, 5);
+    return compare_keys((uint64_t[]){a.rank, a.which, a.id, a.id ? 0 : (uint64_t)a.peer, a.lane},
+                        (uint64_t[]){b.rank, b.which, b.id, b.id ? 0 : (uint64_t)b.peer, b.lane},
+                        5);
 }
 
 static struct weir_flow *flow_of(GTree *flows, uint32_t from, uint32_t to, uint8_t lane)
@@ -51,7 +52,9 @@ static void note_flow(GTree *flows, const struct weir_record *record, bool in_ti
     if (record->kind == WEIR_KIND_POST && in_time) {
         flow_of(flows, rank, peer, record->wire.lane)->messages +=
             record->wire.type != WEIR_MESSAGE_FIN && record->wire.type != WEIR_MESSAGE_CREDIT;
-    } else if (record->kind == WEIR_KIND_OOB_SEND) {
+    } else if (record->kind == WEIR_KIND_POST_SEND && in_time) {
+        flow_of(flows, rank, peer, WEIR_NO_LANE)->messages++;
+    } else if (record->kind == WEIR_KIND_OOB_SEND || record->kind == WEIR_KIND_ATTRIBUTES) {
         flow_of(flows, rank, peer, WEIR_LANE_HIGH);
     } else if (record->kind == WEIR_KIND_WITHHOLD) {
         flow_of(flows, peer, rank, record->withhold.lane)->withhold = *record;

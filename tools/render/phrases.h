@@ -4,10 +4,7 @@
 
 #include <glib.h>
 
-#include "trace/trace.h"
-
-/* The currency whose balance this ledger is, or WEIR_CURRENCIES. */
-enum weir_currency weir_currency_with_balance(unsigned ledger);
+#include "render/arrows.h"
 
 #define WEIR_TO " \u2192 "
 #define WEIR_AND " \u00b7 "
@@ -16,12 +13,25 @@ enum weir_currency weir_currency_with_balance(unsigned ledger);
  * empty for an arrival that brings no news. `extra` is the moment's. */
 void weir_phrase_record(GString *text, const struct weir_trace *trace,
                         const struct weir_record *record, const char *extra, bool with_peer);
+/* " · 3 credits left": to follow that, what a message's neighbouring records say of it. */
+void weir_phrase_payment(GString *text, const struct weir_trace *trace,
+                         const struct weir_arrow_end *end);
 /* "#4 eager" or "request": the message at either end of an arrow. */
 void weir_phrase_message(GString *text, const struct weir_record *record);
-/* These append a phrase, to follow a rank's name. */
-void weir_phrase_park(GString *text, const struct weir_record *record);
-void weir_phrase_withhold(GString *text, const struct weir_record *record);
-/* "1 credit", "2 ring slots". */
-void weir_phrase_amount(GString *text, int64_t count, enum weir_currency currency);
+/* The record as in `dump`, without the columns. */
+void weir_phrase_fields(GString *text, const struct weir_trace *trace,
+                        const struct weir_record *record, const char *extra);
+/* These two can follow a rank's name. */
+void weir_phrase_park(GString *text, const struct weir_trace *trace,
+                      const struct weir_record *record);
+void weir_phrase_withhold(GString *text, const struct weir_trace *trace,
+                          const struct weir_record *record);
+
+/* Whether it tells of a fault or an error. A stall is neither. */
+bool weir_record_is_trouble(const struct weir_record *record);
+
+/* For phrases.c. False if it is not a record that only verbs programs have, or has no phrase. */
+bool weir_phrase_verbs(GString *text, const struct weir_trace *trace,
+                       const struct weir_record *record, bool with_peer);
 
 #endif

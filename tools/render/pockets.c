@@ -1,59 +1,12 @@
 /* The ledgers give what each end has. What is on the wire is counted from posts and arrivals, and
  * not inferred from the ledgers, or a leak would pass for a credit in flight. A flight trace drops
- * old posts, but its tallies restate the counts. */
-#include "render/pockets.h"
-
-#include "render/phrases.h"
-
-enum {
-    MOST_IN_POCKET = 1 << 27 /* Keeps sums small, whatever a damaged trace says. */
-};
-
-enum side {
-    SENDER,
-    RECEIVER,
-    SIDES
-};
-/* What an end knows: two balances, and how many it has put on the wire and taken off it. */
-enum fact {
-    FIRST_BALANCE,
-    OWED,
-    PUT_ON,
-    TAKEN_OFF,
-    FACTS
-};
-
-struct end {
-    uint32_t rank, epoch;
-    int64_t fact[FACTS];
-    unsigned restated; /* A bit for each fact that was given outright since records were lost. */
-};
-
-struct series {
-    struct weir_series public;
-    const struct weir_pockets *pockets;
-    struct end ends[SIDES];
-    unsigned waiters;
-    bool tallied;
-};
-
-/* A waiter, and the series that it is stalled on. */
-struct stall {
-    struct weir_subject waiter;
-    struct series *on[2];
-};
-
-struct weir_pockets {
-    const struct weir_trace *trace;
-    GHashTable *by_account, *stalls;
-    GPtrArray *series;
-    uint64_t *unbroken_to; /* By rank: the last record, or BROKEN once any has been lost. */
-    bool finished;
-    struct weir_series **touched;
-    size_t touched_count;
-};
-
-#define BROKEN UINT64_MAX
+ * old posts, but its tallies restate the counts.
+ *
+ * A verbs program's headers are its own, so there the counts come from its marks, less what the
+ * watch found had never been sent. */
+#include "render/names.h"
+#include "render/purse.h"
+#include "trace/verbs.h"
 
 struct weir_pockets *weir_pockets_new(const struct weir_trace *trace)
 {
@@ -83,275 +36,215 @@ void weir_pockets_finish(struct weir_pockets *pockets)
     pockets->finished = true;
 }
 
-static struct series *touch(struct weir_pockets *pockets, struct series *series)
+static struct weir_purse *purse_of(struct weir_pockets *pockets, struct weir_subject account)
 {
-    for (size_t i = 0; i < pockets->touched_count; i++)
-        if (pockets->touched[i] == &series->public)
-            return series;
-    pockets->touched[pockets->touched_count++] = &series->public;
-    return series;
-}
-
-static struct series *series_of(struct weir_pockets *pockets, const struct weir_subject *account)
-{
-    struct series *series = weir_subjects_find(pockets->by_account, account, sizeof *series);
-    if (!series->pockets) {
-        series->pockets = pockets;
-        series->public.index = pockets->series->len;
-        series->ends[SENDER].rank = account->rank;
-        series->ends[RECEIVER].rank = (uint32_t)account->peer;
-        g_ptr_array_add(pockets->series, series);
+    const struct weir_traced_queue *queue =
+        weir_trace_queue(pockets->trace, account.rank, (uint32_t)account.id);
+    if (queue) /* A datagram's peer is not its QP's. */
+        account.peer = queue->remote ? (int32_t)queue->remote->rank : WEIR_NO_PEER;
+    struct weir_purse *purse = weir_subjects_find(pockets->by_account, &account, sizeof *purse);
+    if (!purse->pockets) {
+        purse->pockets = pockets;
+        purse->series.index = pockets->series->len;
+        purse->series.circulates =
+            weir_ledger_row(pockets->trace, account.which)->role == WEIR_LEDGER_IS_BALANCE;
+        purse->ends[WEIR_SENDER].rank = account.rank;
+        purse->ends[WEIR_RECEIVER].rank = account.peer;
+        g_ptr_array_add(pockets->series, purse);
     }
-    return touch(pockets, series);
+    return weir_purse_touch(pockets, purse);
 }
 
-/* The record's rank is this side of the series, on this lane and in this epoch. */
-static struct series *circuit_of(struct weir_pockets *pockets, const struct weir_record *record,
-                                 enum side side, enum weir_currency currency, unsigned lane,
-                                 uint32_t epoch)
+/* Which connection a record is about: Weir's by lane and epoch, and a verbs program's by QP. */
+struct connection {
+    const struct weir_record *record;
+    uint8_t lane;
+    uint32_t epoch, qp;
+};
+
+/* The series of this balance that the record's rank is this side of; NULL if it has no sender. */
+static struct weir_purse *circuit_of(struct weir_pockets *pockets, struct connection connection,
+                                     enum weir_purse_side side, uint8_t balance)
 {
-    struct weir_subject account = {0,
-                                   side == SENDER ? record->rank : (uint32_t)record->peer,
-                                   side == SENDER ? record->peer : (int32_t)record->rank,
-                                   WEIR_KIND_CREDIT,
-                                   weir_currencies[currency].balance,
-                                   lane};
-    struct series *series = series_of(pockets, &account);
-    series->public.circulates = true;
-    if (series->ends[side].epoch != epoch)
-        series->ends[side] = (struct end){record->rank, epoch};
-    return series;
+    const struct weir_record *record = connection.record;
+    bool verbs = weir_trace_info(pockets->trace)->verbs;
+    const struct weir_traced_queue *qp =
+        weir_trace_queue(pockets->trace, record->rank, connection.qp);
+    struct weir_subject account = {verbs ? connection.qp : 0, record->rank, record->peer,
+                                   WEIR_KIND_CREDIT,          balance,      connection.lane};
+    if (side == WEIR_RECEIVER) {
+        if (verbs ? !qp || !qp->remote : record->peer == WEIR_NO_PEER)
+            return NULL;
+        account.id = verbs ? qp->remote->queue.id : 0;
+        account.rank = verbs ? qp->remote->rank : (uint32_t)record->peer;
+        account.peer = (int32_t)record->rank;
+    }
+    struct weir_purse *purse = purse_of(pockets, account);
+    if (purse->ends[side].epoch != connection.epoch)
+        purse->ends[side] = (struct weir_purse_end){record->rank, connection.epoch};
+    return purse;
 }
 
-static void restate(struct series *series, enum side side, enum fact fact, int64_t value)
+static void restate(struct weir_purse *purse, enum weir_purse_side side, enum weir_purse_fact fact,
+                    int64_t value)
 {
-    struct end *end = &series->ends[side];
+    struct weir_purse_end *end = &purse->ends[side];
     end->fact[fact] = value;
-    if (series->pockets->unbroken_to[end->rank] == BROKEN)
+    if (end->rank >= 0 && purse->pockets->unbroken_to[end->rank] == WEIR_BROKEN)
         end->restated |= 1U << fact;
 }
 
-static int64_t bounded(int64_t count)
+static int64_t delta_of(const struct weir_credit_record *credit)
 {
-    return CLAMP(count, 0, MOST_IN_POCKET);
+    return CLAMP(credit->delta, -WEIR_MOST_IN_POCKET, WEIR_MOST_IN_POCKET);
 }
 
-static void follow_balance(struct series *series, const struct weir_credit_record *credit)
+static void follow_balance(struct weir_purse *purse, const struct weir_credit_record *credit)
 {
-    restate(series, SENDER, FIRST_BALANCE, bounded(credit->value));
-    series->public.issued = bounded(credit->issued);
+    restate(purse, WEIR_SENDER, WEIR_HAS, weir_pocket_bound(credit->value));
+    purse->series.issued = weir_pocket_bound(credit->issued);
+    purse->refused &= credit->delta <= 0;
     if (credit->delta < 0 && credit->why != WEIR_WHY_WITHDRAW)
-        series->public.spent += -MAX(credit->delta, -MOST_IN_POCKET);
+        purse->series.spent += -delta_of(credit);
     /* A header that arrives out of turn is kept, returns and all, until its turn comes. */
     if (credit->why == WEIR_WHY_RETURN)
-        series->ends[SENDER].fact[TAKEN_OFF] += bounded(credit->delta);
+        purse->ends[WEIR_SENDER].fact[WEIR_TAKEN_OFF] += delta_of(credit);
+}
+
+static void follow_mark(struct weir_purse_end *end, const struct weir_credit_record *credit)
+{
+    if (credit->why == WEIR_WHY_SEND || credit->why == WEIR_WHY_GRANT ||
+        credit->why == WEIR_WHY_REFUND)
+        end->fact[WEIR_PUT_ON] -= delta_of(credit);
+    else if (credit->why == WEIR_WHY_ARRIVE)
+        end->fact[WEIR_TAKEN_OFF] += delta_of(credit);
+}
+
+static enum weir_purse_side side_of(const struct weir_dictionary_ledger *ledger)
+{
+    return ledger->role == WEIR_LEDGER_IS_BALANCE ? WEIR_SENDER : WEIR_RECEIVER;
 }
 
 static void follow_credit(struct weir_pockets *pockets, const struct weir_record *record)
 {
     const struct weir_credit_record *credit = &record->credit;
-    for (enum weir_currency currency = 0; record->peer >= 0 && currency < WEIR_CURRENCIES;
-         currency++) {
-        const struct weir_currency_row *row = &weir_currencies[currency];
-        enum side side = credit->ledger == row->balance ? SENDER : RECEIVER;
-        if (side == RECEIVER && credit->ledger != row->held && credit->ledger != row->owed)
-            continue;
-        struct series *series =
-            circuit_of(pockets, record, side, currency, credit->lane, credit->epoch);
-        if (side == SENDER)
-            follow_balance(series, credit);
-        else
-            restate(series, side, credit->ledger == row->owed ? OWED : FIRST_BALANCE,
-                    bounded(credit->value));
-        /* The end that closes first withdraws what it owes, and that is no leak. */
-        if (credit->why == WEIR_WHY_WITHDRAW)
-            series->public.issued = 0;
+    const struct weir_dictionary_ledger *ledger = weir_ledger_row(pockets->trace, credit->ledger);
+    if (ledger->role == WEIR_LEDGER_IS_LOCAL) {
+        struct weir_subject account = weir_subject_of(record);
+        if (credit->issued > 0 || g_hash_table_contains(pockets->by_account, &account))
+            follow_balance(purse_of(pockets, account), credit);
         return;
     }
-    struct weir_subject account = weir_subject_of(record);
-    if (credit->issued > 0 || g_hash_table_contains(pockets->by_account, &account))
-        follow_balance(series_of(pockets, &account), credit);
+    enum weir_purse_side side = side_of(ledger);
+    struct weir_purse *purse =
+        circuit_of(pockets, (struct connection){record, credit->lane, credit->epoch, credit->id},
+                   side, ledger->balance);
+    if (!purse)
+        return;
+    if (side == WEIR_SENDER)
+        follow_balance(purse, credit);
+    else
+        restate(purse, side, ledger->role == WEIR_LEDGER_IS_OWED ? WEIR_OWES : WEIR_HAS,
+                weir_pocket_bound(credit->value));
+    if (credit->ledger >= WEIR_FIRST_DECLARED)
+        follow_mark(&purse->ends[side], credit);
+    /* The end that closes first withdraws what it owes, and that is no leak. */
+    if (credit->why == WEIR_WHY_WITHDRAW && side == WEIR_RECEIVER)
+        purse->series.issued = 0;
 }
 
 static void follow_message(struct weir_pockets *pockets, const struct weir_record *record)
 {
     const struct weir_wire_record *wire = &record->wire;
+    struct connection lane = {record, wire->lane, wire->epoch};
     bool posted = record->kind == WEIR_KIND_POST;
-    enum side side = posted ? SENDER : RECEIVER;
+    enum weir_purse_side side = posted ? WEIR_SENDER : WEIR_RECEIVER;
     for (enum weir_currency currency = 0; currency < WEIR_CURRENCIES; currency++) {
-        if (wire->spends == weir_currencies[currency].balance) {
-            struct series *paid =
-                circuit_of(pockets, record, side, currency, wire->lane, wire->epoch);
-            paid->ends[side].fact[posted ? PUT_ON : TAKEN_OFF]++;
-            paid->public.spent -= posted && wire->type == WEIR_MESSAGE_FIN && paid->public.spent;
+        uint8_t balance = weir_currencies[currency].balance;
+        if (wire->spends == balance) {
+            struct weir_purse *paid = circuit_of(pockets, lane, side, balance);
+            paid->ends[side].fact[posted ? WEIR_PUT_ON : WEIR_TAKEN_OFF]++;
+            paid->series.spent -= posted && wire->type == WEIR_MESSAGE_FIN && paid->series.spent;
         }
         if (posted && wire->returns[currency])
-            circuit_of(pockets, record, RECEIVER, currency, wire->lane, wire->epoch)
-                ->ends[RECEIVER]
-                .fact[PUT_ON] += wire->returns[currency];
+            circuit_of(pockets, lane, WEIR_RECEIVER, balance)
+                ->ends[WEIR_RECEIVER]
+                .fact[WEIR_PUT_ON] += wire->returns[currency];
     }
 }
 
 static void follow_tally(struct weir_pockets *pockets, const struct weir_record *record)
 {
     const struct weir_tally_record *tally = &record->tally;
+    struct connection lane = {record, tally->lane, tally->epoch};
     for (enum weir_currency currency = 0; currency < WEIR_CURRENCIES; currency++) {
-        for (enum side side = 0; side < SIDES; side++) {
-            struct series *series =
-                circuit_of(pockets, record, side, currency, tally->lane, tally->epoch);
-            bool of_messages = (side == SENDER) == !tally->inbound;
-            restate(series, side, tally->inbound ? TAKEN_OFF : PUT_ON,
+        for (enum weir_purse_side side = 0; side < WEIR_PURSE_SIDES; side++) {
+            struct weir_purse *purse =
+                circuit_of(pockets, lane, side, weir_currencies[currency].balance);
+            bool of_messages = (side == WEIR_SENDER) == !tally->inbound;
+            restate(purse, side, tally->inbound ? WEIR_TAKEN_OFF : WEIR_PUT_ON,
                     of_messages ? tally->tally.used[currency] : tally->tally.returned[currency]);
-            series->tallied = true;
+            purse->tallied = true;
         }
     }
 }
 
-/* A park names the ledger that it lacks, but not whether that is its lane's, its peer's or all
- * peers'. */
-static struct series *lacked(const struct weir_pockets *pockets, const struct weir_record *record,
-                             unsigned ledger, unsigned lane)
+/* A verbs program's tally. */
+static void follow_flow(struct weir_pockets *pockets, const struct weir_record *record)
 {
-    struct series *series = NULL;
-    for (int wider = 0; !series && wider < 4; wider++)
-        series = g_hash_table_lookup(
-            pockets->by_account,
-            &(struct weir_subject){0, record->rank, wider & 2 ? WEIR_NO_PEER : record->peer,
-                                   WEIR_KIND_CREDIT, ledger, wider & 1 ? WEIR_NO_LANE : lane});
-    return series;
+    const struct weir_flow_record *flow = &record->flow;
+    for (enum weir_purse_side side = 0; side < WEIR_PURSE_SIDES; side++) {
+        struct weir_purse *purse = circuit_of(
+            pockets, (struct connection){record, WEIR_NO_LANE, 0, flow->id}, side, flow->ledger);
+        if (!purse)
+            continue;
+        restate(purse, side, WEIR_PUT_ON,
+                (uint32_t)(side == WEIR_SENDER ? flow->spent : flow->granted));
+        restate(purse, side, WEIR_TAKEN_OFF,
+                (uint32_t)(side == WEIR_SENDER ? flow->returned : flow->arrived));
+        purse->tallied = true;
+    }
 }
 
-static void follow_waiter(struct weir_pockets *pockets, const struct weir_record *record,
-                          bool lacks_balance, unsigned ledger, unsigned lane)
+static void follow_imbalance(struct weir_pockets *pockets, const struct weir_record *record)
 {
-    struct stall now = {weir_subject_of(record)};
-    const struct stall *before = g_hash_table_lookup(pockets->stalls, &now);
-    if (lacks_balance)
-        now.on[0] = lacked(pockets, record, ledger, lane);
-    if (lacks_balance && ledger == WEIR_LEDGER_PEER_CREDITS) /* A ring slot would have done. */
-        now.on[1] = lacked(pockets, record, WEIR_LEDGER_RING_SLOTS, lane);
-    for (size_t i = 0; i < WEIR_LEN(now.on); i++) {
-        if (before && before->on[i])
-            touch(pockets, before->on[i])->waiters--;
-        if (now.on[i])
-            touch(pockets, now.on[i])->waiters++;
-    }
-    if (now.on[0] || now.on[1])
-        *(struct stall *)weir_subjects_find(pockets->stalls, &now.waiter, sizeof now) = now;
-    else if (before)
-        g_hash_table_remove(pockets->stalls, &now);
+    const struct weir_imbalance_record *imbalance = &record->imbalance;
+    const struct weir_dictionary_ledger *ledger =
+        weir_ledger_row(pockets->trace, imbalance->ledger);
+    bool local = ledger->role == WEIR_LEDGER_IS_LOCAL;
+    if (imbalance->check != WEIR_CHECK_FAILED_POST && imbalance->check != WEIR_CHECK_NO_POST &&
+        !(local && imbalance->check == WEIR_CHECK_COUNT))
+        return;
+    enum weir_purse_side side = local ? WEIR_SENDER : side_of(ledger);
+    struct weir_purse *purse =
+        circuit_of(pockets, (struct connection){record, WEIR_NO_LANE, 0, imbalance->id}, side,
+                   local ? imbalance->ledger : ledger->balance);
+    if (purse)
+        purse->ends[side].never_sent = weir_pocket_bound(imbalance->missing);
 }
 
 size_t weir_pockets_follow(struct weir_pockets *pockets, const struct weir_record *record,
                            struct weir_series *touched[WEIR_MOST_TOUCHED])
 {
+    const struct weir_trace_info *info = weir_trace_info(pockets->trace);
     uint64_t *last = &pockets->unbroken_to[record->rank];
-    bool complete = weir_trace_info(pockets->trace)->rank[record->rank].complete;
-    *last = complete || (*last != BROKEN && record->seq <= *last + 1) ? record->seq : BROKEN;
+    bool follows = *last != WEIR_BROKEN && record->seq <= *last + 1;
+    *last = follows || info->rank[record->rank].complete ? record->seq : WEIR_BROKEN;
     pockets->touched = touched;
     pockets->touched_count = 0;
-    bool is_message = record->kind == WEIR_KIND_ARRIVE ||
-                      (record->kind == WEIR_KIND_POST && record->wire.status == WEIR_OK);
+    bool on_lane = !info->verbs && record->peer != WEIR_NO_PEER;
     if (record->kind == WEIR_KIND_CREDIT)
         follow_credit(pockets, record);
-    else if (is_message && record->peer >= 0)
+    else if (on_lane && (record->kind == WEIR_KIND_ARRIVE ||
+                         (record->kind == WEIR_KIND_POST && record->wire.status == WEIR_OK)))
         follow_message(pockets, record);
-    else if (record->kind == WEIR_KIND_TALLY && record->peer >= 0)
+    else if (on_lane && record->kind == WEIR_KIND_TALLY)
         follow_tally(pockets, record);
-    else if (record->kind == WEIR_KIND_PARK || record->kind == WEIR_KIND_WAKE)
-        follow_waiter(pockets, record,
-                      record->kind == WEIR_KIND_PARK && record->park.lacks == WEIR_LACKS_BALANCE,
-                      record->park.ledger, record->park.lane);
-    else if (record->kind == WEIR_KIND_WITHHOLD)
-        follow_waiter(pockets, record, record->withhold.why == WEIR_EXCUSE_BALANCE,
-                      record->withhold.ledger, record->withhold.lane);
+    else if (info->verbs && record->kind == WEIR_KIND_FLOW)
+        follow_flow(pockets, record);
+    else if (info->verbs && record->kind == WEIR_KIND_IMBALANCE)
+        follow_imbalance(pockets, record);
+    else
+        weir_stalls_follow(pockets, record);
     return pockets->touched_count;
-}
-
-static bool knows(const struct series *series, enum side side, enum fact fact)
-{
-    const struct end *end = &series->ends[side];
-    const struct weir_trace_rank *rank = &weir_trace_info(series->pockets->trace)->rank[end->rank];
-    uint64_t unbroken_to = series->pockets->unbroken_to[end->rank];
-    return rank->complete || (unbroken_to && unbroken_to != BROKEN) || end->restated >> fact & 1 ||
-           (series->pockets->finished && series->tallied && rank->present && !rank->facts_lost);
-}
-
-/* The receiver's books count only while they are of the sender's connection. */
-static int64_t fact_of(const struct series *series, enum side side, enum fact fact)
-{
-    bool current = series->ends[side].epoch == series->ends[SENDER].epoch;
-    return current ? series->ends[side].fact[fact] : 0;
-}
-
-/* Each of these gives -1 if the trace does not say. Tallies count modulo 2^32. */
-static int64_t on_wire_from(const struct series *series, enum side side)
-{
-    if (!knows(series, side, PUT_ON) || !knows(series, !side, TAKEN_OFF))
-        return -1;
-    return bounded((int32_t)(fact_of(series, side, PUT_ON) - fact_of(series, !side, TAKEN_OFF)));
-}
-
-static int64_t balance_at(const struct series *series, enum side side, enum fact fact)
-{
-    return knows(series, side, fact) ? fact_of(series, side, fact) : -1;
-}
-
-struct weir_sample weir_series_sample(const struct weir_series *public, uint64_t t)
-{
-    const struct series *series = (const struct series *)public;
-    struct weir_sample sample = {t, .stalled = series->waiters && public->issued};
-    int64_t rest = public->issued;
-    if (!rest)
-        return sample;
-    rest -= sample.in[WEIR_POCKET_SENDER] = (int32_t)fact_of(series, SENDER, FIRST_BALANCE);
-    if (!public->circulates) {
-        sample.in[WEIR_POCKET_HELD] = (int32_t)bounded(rest);
-        return sample;
-    }
-    const int64_t in[] = {[WEIR_POCKET_FLIGHT] = on_wire_from(series, SENDER),
-                          [WEIR_POCKET_HELD] = balance_at(series, RECEIVER, FIRST_BALANCE),
-                          [WEIR_POCKET_OWED] = balance_at(series, RECEIVER, OWED),
-                          [WEIR_POCKET_RETURNING] = on_wire_from(series, RECEIVER)};
-    bool exact = true;
-    for (enum weir_pocket pocket = WEIR_POCKET_FLIGHT; pocket < WEIR_LEN(in); pocket++) {
-        exact &= in[pocket] >= 0;
-        rest -= sample.in[pocket] = (int32_t)bounded(in[pocket]);
-    }
-    sample.in[exact ? WEIR_POCKET_MISSING : WEIR_POCKET_UNKNOWN] = (int32_t)bounded(rest);
-    return sample;
-}
-
-const char *weir_series_ledger(const struct weir_series *series)
-{
-    return weir_words_name(&weir_ledger_words, series->account.which);
-}
-
-const char *weir_series_unit(const struct weir_series *series)
-{
-    enum weir_currency currency = weir_currency_with_balance(series->account.which);
-    return currency < WEIR_CURRENCIES ? weir_currencies[currency].many : weir_series_ledger(series);
-}
-
-char *weir_series_title(const struct weir_series *series)
-{
-    const struct weir_subject *account = &series->account;
-    GString *title = g_string_new("");
-    g_string_printf(title, "Rank %u", account->rank);
-    if (account->peer >= 0)
-        g_string_append_printf(title, " \u2192 rank %d", account->peer);
-    if (account->lane != WEIR_NO_LANE)
-        g_string_append_printf(title, ", %s lane",
-                               weir_words_name(&weir_lane_words, account->lane));
-    g_string_append_printf(title, ": %s", weir_series_unit(series));
-    if (account->id)
-        g_string_append_printf(title, " %u", (uint32_t)account->id);
-    return g_string_free(title, FALSE);
-}
-
-const char *weir_pocket_name(enum weir_pocket pocket, bool circulates)
-{
-    static const char *const names[WEIR_POCKETS] = {
-        "at the sender", "in flight", "held", "owed", "on the way back", "not recorded", "missing"};
-    return circulates ? names[pocket] : pocket == WEIR_POCKET_SENDER ? "free" : "in use";
 }

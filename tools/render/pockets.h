@@ -1,7 +1,7 @@
 /* Where the units of a ledger are, as a trace goes by. Each is in exactly one pocket, so the
  * pockets sum to what was issued; if they do not, the difference has leaked.
  *
- * Credits, ring slots and allowances circulate between the two ends of a connection. Any other
+ * Credits, whether Weir's or declared, circulate between the two ends of a connection. Any other
  * ledger is a pool at one rank, and has two pockets: free (the sender's) and in use (held). */
 #ifndef WEIR_RENDER_POCKETS_H
 #define WEIR_RENDER_POCKETS_H
@@ -60,6 +60,8 @@ char *weir_series_title(const struct weir_series *series);
 const char *weir_series_ledger(const struct weir_series *series);
 /* What it counts, as "credits" or "send-slots". */
 const char *weir_series_unit(const struct weir_series *series);
+/* What a pocket is called in general, and in this series. */
+const char *weir_series_pocket_name(const struct weir_series *series, enum weir_pocket pocket);
 const char *weir_pocket_name(enum weir_pocket pocket, bool circulates);
 
 #endif

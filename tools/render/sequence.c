@@ -7,6 +7,7 @@
 #include "render/charts.h"
 #include "render/story.h"
 #include "render/svg.h"
+#include "trace/verbs.h"
 
 enum {
     SLIDE_SCENES = 32,
@@ -18,7 +19,7 @@ enum {
     PAIR_SPACING = 280,
     CROWD_SPACING = 120,
     LEAST_WIDTH = 1000,
-    FIRST_ROW = WEIR_SVG_TOP + 76,
+    FIRST_ROW = WEIR_SVG_TOP + 84,
 };
 
 static const struct arrow_style {
@@ -132,7 +133,8 @@ static void draw_message(const struct diagram *diagram, const struct row *row)
     enum weir_arrow arrow = row->scene->end.arrow;
     if (!arrow || (row->other && row->scene->end.arrives))
         return;
-    double x = x_of(diagram, record->rank), far = x_of(diagram, record->peer);
+    double x = x_of(diagram, record->rank),
+           far = x_of(diagram, row->scene->end.arrives ? row->scene->end.from : row->scene->end.to);
     double edge = row->other ? 0 : gap_edge(diagram, row, row->scene->end.arrives);
     if (edge == 0)
         edge = row->y + (row->scene->end.arrives ? -ROW : ROW) / 2.0;
@@ -211,6 +213,11 @@ static void draw_lifelines(const struct diagram *diagram)
         weir_svg_box(diagram->svg, x - 48, y - 14, 96, 28, WEIR_INK, "rx=\"6\"");
         weir_svg_text(diagram->svg, x, y, (struct weir_pen){14, "white", "middle", TRUE}, "rank %u",
                       diagram->story->ranks[i]);
+        const struct weir_traced_process *process =
+            weir_trace_process(diagram->story->trace, diagram->story->ranks[i]);
+        if (process)
+            weir_svg_text(diagram->svg, x, y - 22, (struct weir_pen){10, WEIR_GREY, "middle"},
+                          "%.20s", process->program);
     }
 }
 
@@ -229,14 +236,15 @@ static void draw_legend(struct diagram *diagram)
     }
     for (int trouble = 0; trouble < 2; trouble++) {
         draw_mark(diagram->svg, trouble, x + 6, y);
-        x += 36 + weir_svg_text(diagram->svg, x + 18, y, pen, trouble ? "stall or error" : "state");
+        x += 36 + weir_svg_text(diagram->svg, x + 18, y, pen,
+                                trouble ? "stall or error" : "state or call");
     }
     diagram->width = MAX(diagram->width, x);
 }
 
 static void draw_ending(struct diagram *diagram)
 {
-    g_autoptr(GPtrArray) lines = weir_story_ending(diagram->story);
+    const GPtrArray *lines = diagram->story->ending;
     double top = diagram->bottom, x = WEIR_SVG_MARGIN + 14, height = 14 + 20.0 * lines->len;
     bool hung = lines->len > 1;
     for (guint i = 0; i < lines->len; i++)

@@ -60,8 +60,8 @@ static void put_legend(const struct chart *chart)
             g_string_append_printf(chart->text, "%s%s%s %s   ", shaft, shaft,
                                    rightward[chart->ascii], weir_arrow_name(arrow));
     }
-    g_string_append_printf(chart->text, "%s state   %s stall or error\n\n", state[chart->ascii],
-                           trouble[chart->ascii]);
+    g_string_append_printf(chart->text, "%s state or call   %s stall or error\n\n",
+                           state[chart->ascii], trouble[chart->ascii]);
 }
 
 static void put_heading(const struct chart *chart)
@@ -165,7 +165,7 @@ char *weir_sequence_text(const struct weir_chart_plan *plan, struct weir_error *
     put_heading(&chart);
     if (story.scenes->len)
         put_scenes(&chart);
-    g_autoptr(GPtrArray) ending = weir_story_ending(&story);
+    const GPtrArray *ending = story.ending;
     for (guint i = 0; i < ending->len; i++) {
         g_string_append(chart.text, i ? "  " : "\n");
         put_line(&chart, ending->pdata[i]);

@@ -1,11 +1,14 @@
 /* A machine as a Graphviz graph. When one trigger leads to one state from every other, as failure
- * does, its edges would cross the whole picture, so they are drawn as one. */
+ * does, its edges would cross the whole picture, so they are drawn as one.
+ *
+ * Names go in as they are: a dictionary has none that needs escaping, nor any with a '#'. */
 #include "render/states.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "render/svg.h"
+#include "render/text.h"
+#include "trace/dictionary.h"
 
 enum {
     FEWEST_BUNDLED = 4,
@@ -29,9 +32,11 @@ static void count_edges(struct drawing *drawings, size_t count, const struct wei
             continue;
         for (struct drawing *drawing = drawings; drawing < drawings + count; drawing++) {
             const struct weir_machine *machine = drawing->machine;
-            const struct weir_edge *edge = weir_machine_find(machine, step->from, step->on);
-            if (machine->id == step->machine && edge && edge->to == step->to)
-                drawing->taken[edge - machine->edges]++;
+            for (size_t i = 0; machine->id == step->machine && i < machine->edge_count; i++) {
+                const struct weir_edge *edge = &machine->edges[i];
+                drawing->taken[i] +=
+                    edge->from == step->from && edge->on == step->on && edge->to == step->to;
+            }
         }
     }
     weir_cursor_free(cursor);
@@ -60,18 +65,6 @@ static const struct weir_edge *bundle_of(const struct weir_machine *machine,
     return bundled && edge->from != edge->to ? first : NULL;
 }
 
-static void put_wrapped(GString *dot, const char *text, size_t columns)
-{
-    g_autofree char *escaped = g_markup_escape_text(text, -1);
-    g_auto(GStrv) words = g_strsplit(escaped, " ", -1);
-    size_t column = 0;
-    for (char **word = words; *word; word++) {
-        bool wraps = column && column + strlen(*word) >= columns;
-        g_string_append_printf(dot, "%s%s", wraps ? "<br/>" : column ? " " : "", *word);
-        column = (wraps ? 0 : column) + strlen(*word) + 1;
-    }
-}
-
 static void put_count(GString *dot, uint64_t taken)
 {
     if (taken)
@@ -88,11 +81,11 @@ static void begin_edge(const struct drawing *drawing, const char *from,
                            "label=<<table border=\"0\" cellspacing=\"0\" cellpadding=\"4\"><tr>"
                            "<td balign=\"left\" align=\"left\"><b>%s",
                            machine->name, from, machine->name,
-                           weir_words_name(machine->states, edge->to), colour, colour,
+                           weir_dictionary_word(machine->states, edge->to), colour, colour,
                            taken            ? "penwidth=2.6, "
                            : drawing->taken ? "style=dashed, "
                                             : "",
-                           weir_words_name(machine->triggers, edge->on));
+                           weir_dictionary_word(machine->triggers, edge->on));
     put_count(drawing->dot, taken);
     g_string_append(drawing->dot, "</b>");
 }
@@ -108,7 +101,7 @@ static void put_bundle(const struct drawing *drawing, const struct weir_edge *fi
 {
     const struct weir_machine *machine = drawing->machine;
     const struct weir_edge *end = machine->edges + machine->edge_count;
-    g_autofree char *any = g_strdup_printf("any-%td", first - machine->edges);
+    g_autofree char *any = g_strdup_printf("#any-%td", first - machine->edges);
     uint64_t taken = 0;
     for (const struct weir_edge *edge = first; edge < end; edge++)
         taken += same_way(edge, first) ? times_taken(drawing, edge) : 0;
@@ -121,9 +114,10 @@ static void put_bundle(const struct drawing *drawing, const struct weir_edge *fi
         if (!same_way(edge, first))
             continue;
         g_string_append_printf(drawing->dot, "<br/>%s",
-                               weir_words_name(machine->states, edge->from));
+                               weir_dictionary_word(machine->states, edge->from));
         put_count(drawing->dot, times_taken(drawing, edge));
-        put_wrapped(g_string_append(drawing->dot, ": "), edge->meaning, SIZE_MAX);
+        if (*edge->meaning)
+            weir_dot_put_text(g_string_append(drawing->dot, ": "), edge->meaning, SIZE_MAX);
     }
     end_edge(drawing->dot, first);
 }
@@ -131,7 +125,7 @@ static void put_bundle(const struct drawing *drawing, const struct weir_edge *fi
 static void put_state(const struct drawing *drawing, size_t state)
 {
     const struct weir_machine *machine = drawing->machine;
-    const char *name = weir_words_name(machine->states, state);
+    const char *name = weir_dictionary_word(machine->states, state);
     bool visited = !drawing->taken;
     for (const struct weir_edge *edge = machine->edges; edge < machine->edges + machine->edge_count;
          edge++)
@@ -159,16 +153,17 @@ static void put_machine(const struct drawing *drawing)
                 put_bundle(drawing, bundle);
             continue;
         }
-        begin_edge(drawing, weir_words_name(machine->states, edge->from), edge,
+        begin_edge(drawing, weir_dictionary_word(machine->states, edge->from), edge,
                    times_taken(drawing, edge));
-        put_wrapped(g_string_append(drawing->dot, "<br/>"), edge->meaning, LABEL_COLUMNS);
+        if (*edge->meaning)
+            weir_dot_put_text(g_string_append(drawing->dot, "<br/>"), edge->meaning, LABEL_COLUMNS);
         end_edge(drawing->dot, edge);
         if (!edge->from && !edge->to) /* Graphviz leaves no room for that loop by itself. */
             g_string_append_printf(drawing->dot,
-                                   "    \"%s.room\" [style=invis, height=0.9];\n"
-                                   "    \"%s.room\" -> \"%s.%s\" [style=invis];\n",
+                                   "    \"%s.#room\" [style=invis, height=0.9];\n"
+                                   "    \"%s.#room\" -> \"%s.%s\" [style=invis];\n",
                                    machine->name, machine->name, machine->name,
-                                   machine->states->word[0].name);
+                                   weir_dictionary_word(machine->states, 0));
     }
     g_string_append(drawing->dot, "  }\n");
 }
@@ -187,8 +182,9 @@ static void stack_small_machines(GString *dot, const struct weir_machine *const 
         }
         const struct weir_machine *above = machines[i - 1];
         g_string_append_printf(dot, "  \"%s.%s\" -> \"%s.%s\" [style=invis, weight=20];\n",
-                               above->name, above->states->word[above->states->count - 1].name,
-                               machines[i]->name, states->word[0].name);
+                               above->name,
+                               weir_dictionary_word(above->states, above->states->count - 1),
+                               machines[i]->name, weir_dictionary_word(states, 0));
     }
 }
 

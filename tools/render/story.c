@@ -7,12 +7,13 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "render/subject.h"
+#include "trace/verbs.h"
 
 enum {
     USUAL_LIFELINES = 4,
     WINDOW_ROOM = 400, /* Someone who gives times wants to see what is between them. */
     FEWEST_LEFT_OUT = 5,
-    QUEUES = WEIR_WAITER_INBOX + 1, /* The waiters that are queues come first. */
 };
 
 /* Scenes, by number. */
@@ -29,9 +30,7 @@ enum {
 
 struct teller {
     struct weir_story *story;
-    int64_t balance[WEIR_MOST_LIFELINES][WEIR_MOST_LIFELINES][WEIR_LANES][WEIR_CURRENCIES];
-    uint16_t stalled[WEIR_MOST_LIFELINES][WEIR_MOST_LIFELINES][QUEUES]
-                    [WEIR_LANES];         /* Why, plus one. */
+    GHashTable *stalls;
     bool in_trouble[WEIR_MOST_LIFELINES]; /* Its device has met some since its last message. */
     struct weir_arrows *arrows;
     struct weir_scene last[WEIR_MOST_LIFELINES]; /* Each rank's latest. */
@@ -96,68 +95,76 @@ static enum weir_status choose_ranks(struct weir_story *story, const struct weir
     return WEIR_OK;
 }
 
+struct stall {
+    struct weir_subject waiter;
+    unsigned why;
+};
+
 /* A queue parks again whenever its length changes, but only a new reason is news. */
-static bool is_new_stall(uint16_t stalled[QUEUES][WEIR_LANES], const struct weir_record *record)
+static bool is_new_stall(struct teller *teller, const struct weir_record *record)
 {
     const struct weir_park_record *park = &record->park;
-    if (park->waiter >= QUEUES)
+    if (weir_waiter_is_operation(park->waiter) || park->waiter == WEIR_WAITER_THREAD)
         return false;
-    uint16_t *why = &stalled[park->waiter][park->lane == WEIR_LANE_LOW], before = *why;
-    *why = record->kind == WEIR_KIND_PARK ? 1 + (park->lacks << 8 | park->ledger) : 0;
-    return *why && *why != before;
+    struct weir_subject waiter = weir_subject_of(record);
+    struct stall *stall = weir_subjects_find(teller->stalls, &waiter, sizeof *stall);
+    unsigned before = stall->why;
+    stall->why = record->kind == WEIR_KIND_PARK ? 1 + (park->lacks << 8 | park->ledger) : 0;
+    return stall->why && stall->why != before;
 }
 
-/* Follows the balances and stalls, and says whether the record is worth a scene. */
-static bool follow(struct teller *teller, struct weir_scene *scene, int own, int peer)
+static bool is_worth_a_scene(struct teller *teller, const struct weir_record *record, int own)
 {
-    const struct weir_record *record = &scene->record;
-    enum weir_currency currency;
     switch (record->kind) {
-    case WEIR_KIND_CREDIT:
-        currency = weir_currency_with_balance(record->credit.ledger);
-        if (currency < WEIR_CURRENCIES && record->credit.lane < WEIR_LANES)
-            teller->balance[own][peer][record->credit.lane][currency] = record->credit.value;
-        return false;
-    case WEIR_KIND_POST:
-        currency = weir_currency_with_balance(record->wire.spends);
-        if (currency < WEIR_CURRENCIES && record->wire.lane < WEIR_LANES &&
-            record->wire.status == WEIR_OK)
-            scene->balance = teller->balance[own][peer][record->wire.lane][currency];
-        scene->currency = currency;
-        return true;
-    case WEIR_KIND_MISHAP: /* A device may retry for ever, and the first time tells it all. */
-        return !teller->in_trouble[own];
     case WEIR_KIND_PARK:
     case WEIR_KIND_WAKE:
-        return is_new_stall(teller->stalled[own][peer], record);
+        return is_new_stall(teller, record);
     case WEIR_KIND_WITHHOLD: /* The other excuses come and go with every message. */
         return record->withhold.why == WEIR_EXCUSE_BALANCE ||
-               record->withhold.why == WEIR_EXCUSE_RETRY;
+               record->withhold.why == WEIR_EXCUSE_RETRY ||
+               record->withhold.why >= WEIR_FIRST_DECLARED;
+    case WEIR_KIND_MISHAP: /* These may repeat for ever, and the first time tells it all. */
+    case WEIR_KIND_REFUSAL:
+        return !teller->in_trouble[own];
+    case WEIR_KIND_WC:
+        return record->wc.receive || record->wc.status != WEIR_WC_OK;
+    case WEIR_KIND_WC_MADE: /* The program will be told of these again. */
+    case WEIR_KIND_COMPLETION:
+        return false;
+    case WEIR_KIND_ASYNC_EVENT:
+        return weir_record_is_trouble(record);
+    case WEIR_KIND_PROCESS:
+        return record->process.news == WEIR_PROCESS_EXIT;
+    case WEIR_KIND_POST:
     case WEIR_KIND_ARRIVE:
     case WEIR_KIND_OOB_SEND:
     case WEIR_KIND_OOB_RECEIVE:
     case WEIR_KIND_STATE:
-    case WEIR_KIND_FAILURE:
-    case WEIR_KIND_IMBALANCE:
-    case WEIR_KIND_FAULT:
+    case WEIR_KIND_POST_SEND:
+    case WEIR_KIND_POST_RECEIVE:
+    case WEIR_KIND_CM:
         return true;
     default:
-        return false;
+        return weir_record_is_trouble(record);
     }
 }
 
 static bool is_qp_step(const struct weir_record *record)
 {
-    return record->kind == WEIR_KIND_STATE && record->state.machine == WEIR_MACHINE_QP &&
-           record->state.lane < WEIR_LANES;
+    const struct weir_state_record *step = &record->state;
+    return record->kind == WEIR_KIND_STATE &&
+           (step->machine == WEIR_MACHINE_VERBS_QP ||
+            (step->machine == WEIR_MACHINE_QP && step->lane < WEIR_LANES));
 }
 
 static bool extend_chain(struct weir_scene *scene, const struct weir_record *step)
 {
-    if (!is_qp_step(step) || !is_qp_step(&scene->record) || scene->record.peer != step->peer)
+    const struct weir_record *first = &scene->record;
+    if (!is_qp_step(step) || !is_qp_step(first) || first->peer != step->peer ||
+        (step->state.machine == WEIR_MACHINE_VERBS_QP && first->state.id != step->state.id))
         return false;
-    uint8_t *chain = scene->chain[step->state.lane],
-            *length = &scene->chain_length[step->state.lane];
+    size_t lane = step->state.lane == WEIR_LANE_LOW;
+    uint8_t *chain = scene->chain[lane], *length = &scene->chain_length[lane];
     if (*length == WEIR_LONGEST_QP_CHAIN)
         return false;
     if (!*length)
@@ -166,17 +173,30 @@ static bool extend_chain(struct weir_scene *scene, const struct weir_record *ste
     return true;
 }
 
-/* A rank's QP step joins its last scene if that is one too, whether or not it was kept. */
+/* Receives are posted by the hundred, and flushed likewise. */
+static bool extend(struct weir_scene *scene, const struct weir_record *next)
+{
+    const struct weir_record *first = &scene->record;
+    bool repeats = first->kind == next->kind &&
+                   weir_record_subject(first) == weir_record_subject(next) &&
+                   (next->kind == WEIR_KIND_POST_RECEIVE ||
+                    (next->kind == WEIR_KIND_WC && next->wc.status != WEIR_WC_OK &&
+                     next->wc.status == first->wc.status));
+    scene->repeats += repeats;
+    return repeats || extend_chain(scene, next);
+}
+
+/* A burst is told as one scene, whether or not that was kept. */
 static bool joins_last_scene(struct teller *teller, struct weir_scene *last,
                              const struct weir_record *record)
 {
     GArray *scenes = teller->story->scenes;
-    if (!extend_chain(last, record))
+    if (!extend(last, record))
         return false;
     for (guint i = scenes->len; i-- > 0;) {
         struct weir_scene *kept = &g_array_index(scenes, struct weir_scene, i);
         if (kept->number == last->number)
-            extend_chain(kept, record);
+            extend(kept, record);
         if (kept->number <= last->number)
             break;
     }
@@ -185,22 +205,15 @@ static bool joins_last_scene(struct teller *teller, struct weir_scene *last,
 
 bool weir_scene_is_trouble(const struct weir_scene *scene)
 {
-    return !scene->end.arrow && scene->record.kind != WEIR_KIND_STATE;
-}
-
-/* Stalls come and go in a healthy run. */
-static bool is_fault(const struct weir_scene *scene)
-{
-    unsigned kind = scene->record.kind;
-    return weir_scene_is_trouble(scene) && kind != WEIR_KIND_PARK && kind != WEIR_KIND_WITHHOLD &&
-           kind != WEIR_KIND_OOB_RECEIVE && kind != WEIR_KIND_OOB_SEND;
+    return weir_record_is_trouble(&scene->record) || scene->record.kind == WEIR_KIND_PARK ||
+           scene->record.kind == WEIR_KIND_WITHHOLD;
 }
 
 static void add_scene(struct teller *teller, struct weir_scene *scene)
 {
     if (!teller->first_message && scene->end.arrow > WEIR_ARROW_HANDSHAKE)
         teller->first_message = scene->number;
-    if (!teller->first_fault && is_fault(scene))
+    if (!teller->first_fault && weir_record_is_trouble(&scene->record))
         teller->first_fault = scene->number;
     for (size_t i = 0; teller->spans && i < SPANS; i++) {
         if (scene->number - teller->spans[i].first < teller->spans[i].count) {
@@ -221,15 +234,15 @@ static void consider(struct teller *teller, const struct weir_moment *moment, bo
     int own = weir_story_lifeline(teller->story, record->rank);
     int peer =
         record->peer == WEIR_NO_PEER ? own : weir_story_lifeline(teller->story, record->peer);
-    if (own < 0 || peer < 0)
-        return;
-    struct weir_scene scene = {*record, .number = teller->count + 1, .balance = -1};
-    weir_arrows_follow(teller->arrows, record, in_time ? scene.number : UINT64_MAX, &scene.end);
-    if (!follow(teller, &scene, own, peer) || !in_time ||
+    struct weir_arrow_end end;
+    weir_arrows_follow(teller->arrows, record, in_time ? teller->count + 1 : UINT64_MAX, &end);
+    if (own < 0 || peer < 0 || (end.arrives && weir_story_lifeline(teller->story, end.from) < 0) ||
+        !is_worth_a_scene(teller, record, own) || !in_time ||
         joins_last_scene(teller, &teller->last[own], record))
         return;
-    if (scene.end.arrow || record->kind == WEIR_KIND_MISHAP)
-        teller->in_trouble[own] = !scene.end.arrow;
+    struct weir_scene scene = {*record, .number = teller->count + 1, .end = end};
+    if (end.arrow || record->kind == WEIR_KIND_MISHAP || record->kind == WEIR_KIND_REFUSAL)
+        teller->in_trouble[own] = !end.arrow;
     teller->count++;
     memcpy(scene.extra, moment->extra, record->extra);
     extend_chain(&scene, record);
@@ -240,14 +253,15 @@ static void consider(struct teller *teller, const struct weir_moment *moment, bo
 static void tell(struct teller *teller, struct weir_story *story, const struct weir_filter *filter,
                  const struct span *spans)
 {
-    *teller = (struct teller){story, .arrows = weir_arrows_new(story->trace), .spans = spans};
-    memset(teller->balance, -1, sizeof teller->balance);
+    *teller = (struct teller){story, weir_subjects_new(g_free),
+                              .arrows = weir_arrows_new(story->trace), .spans = spans};
     struct weir_cursor *cursor = weir_cursor_new(story->trace);
     for (const struct weir_moment *moment;
          (moment = weir_cursor_next(cursor)) && moment->record.t <= filter->to_ns;)
         consider(teller, moment, moment->record.t >= filter->from_ns);
     weir_cursor_free(cursor);
     weir_arrows_free(teller->arrows);
+    g_hash_table_unref(teller->stalls);
 }
 
 /* A hang is understood from its end, and a good run from its first messages. A gap so short that
@@ -256,7 +270,7 @@ static void choose_spans(struct span spans[SPANS], const struct teller *told, ui
                          bool from_start)
 {
     uint64_t count = told->count, fault = told->first_fault;
-    bool hung = told->story->overview.waits->len && !from_start;
+    bool hung = told->story->ending->len > 1 && !from_start;
     uint64_t closing = MIN(hung ? room * 3 / 4 : (room + 3) / 4, count);
     spans[CLOSING] = (struct span){count - closing + 1, closing};
     spans[OPENING] =
@@ -285,6 +299,7 @@ enum weir_status weir_story_choose(struct weir_story *story, const struct weir_c
     weir_overview_take(&story->overview, plan->trace, filter);
     if (choose_ranks(story, filter, error) != WEIR_OK)
         return WEIR_ERR_INVALID;
+    story->ending = weir_story_ending(story, filter->to_ns);
     bool windowed = filter->from_ns || filter->to_ns != UINT64_MAX;
     g_autofree struct teller *teller = g_new(struct teller, 1);
     struct span spans[SPANS] = {{0}};
@@ -302,4 +317,5 @@ void weir_story_clear(struct weir_story *story)
 {
     weir_overview_clear(&story->overview);
     g_array_unref(story->scenes);
+    g_clear_pointer(&story->ending, g_ptr_array_unref);
 }

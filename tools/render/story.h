@@ -23,8 +23,7 @@ struct weir_scene {
     struct weir_omission gap;  /* What was left out just before it. */
     uint64_t number;           /* Counts scenes from 1, those left out too. */
     struct weir_arrow_end end; /* Its `tail` is such a number. */
-    int64_t balance;           /* After a post, of the currency that paid for it; or -1. */
-    enum weir_currency currency;
+    uint64_t repeats;          /* How many more like it came straight after. */
     /* QPs change state in bursts, which are told as one: each lane's states, in order. */
     uint8_t chain[WEIR_LANES][WEIR_LONGEST_QP_CHAIN], chain_length[WEIR_LANES];
     char extra[WEIR_EXTRA_BYTES + 1];
@@ -36,6 +35,7 @@ struct weir_story {
     uint32_t ranks[WEIR_MOST_LIFELINES]; /* In order. */
     size_t rank_count;
     GArray *scenes;
+    GPtrArray *ending; /* A heading, and then what the ranks were left waiting for, a line each. */
 };
 
 /* Keeps about `room` scenes, unless the plan asks for more. The story must be cleared, even after a
@@ -54,7 +54,6 @@ struct weir_text weir_story_time(const struct weir_story *story, uint64_t t);
 char *weir_scene_caption(const struct weir_story *story, const struct weir_scene *scene);
 char *weir_gap_caption(const struct weir_omission *gap);
 char *weir_story_note(const struct weir_story *story);
-/* A heading, and then what the ranks were left waiting for, a line each. */
-GPtrArray *weir_story_ending(const struct weir_story *story);
+GPtrArray *weir_story_ending(const struct weir_story *story, uint64_t until_ns);
 
 #endif

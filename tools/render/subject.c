@@ -1,6 +1,9 @@
 #include "render/subject.h"
 
-#include <string.h>
+bool weir_waiter_is_operation(unsigned waiter)
+{
+    return waiter > WEIR_WAITER_INBOX && waiter < WEIR_WAITER_THREAD;
+}
 
 /* A queue's id is that of its head, which changes while it waits. */
 static struct weir_subject waiter_of(const struct weir_record *record)
@@ -9,7 +12,7 @@ static struct weir_subject waiter_of(const struct weir_record *record)
     if (park->waiter <= WEIR_WAITER_INBOX || park->id == 0)
         return (struct weir_subject){
             0, record->rank, record->peer, WEIR_KIND_PARK, park->waiter, park->lane};
-    return (struct weir_subject){park->id,       record->rank, WEIR_NO_PEER,
+    return (struct weir_subject){park->id,       record->rank, record->peer,
                                  WEIR_KIND_PARK, park->waiter, WEIR_NO_LANE};
 }
 
@@ -18,7 +21,7 @@ struct weir_subject weir_subject_of(const struct weir_record *record)
     struct weir_subject subject = {0, record->rank, record->peer, record->kind, 0, WEIR_NO_LANE};
     switch (record->kind) {
     case WEIR_KIND_CREDIT:
-        subject.id = record->peer == WEIR_NO_PEER ? record->credit.id : 0;
+        subject.id = record->credit.lane == WEIR_NO_LANE ? record->credit.id : 0;
         subject.which = record->credit.ledger;
         subject.lane = record->credit.lane;
         return subject;
@@ -31,9 +34,12 @@ struct weir_subject weir_subject_of(const struct weir_record *record)
     case WEIR_KIND_WAKE:
         return waiter_of(record);
     case WEIR_KIND_WITHHOLD:
+        subject.id = record->withhold.id;
+        subject.which = record->withhold.currency;
         subject.lane = record->withhold.lane;
         return subject;
     default:
+        subject.kind = record->kind == WEIR_KIND_LEAVE ? WEIR_KIND_ENTER : record->kind;
         subject.peer = WEIR_NO_PEER;
         return subject;
     }
@@ -42,13 +48,16 @@ struct weir_subject weir_subject_of(const struct weir_record *record)
 static guint hash_subject(gconstpointer pointer)
 {
     const struct weir_subject *subject = pointer;
-    guint hash = (subject->rank * 1000003U + (guint)subject->peer) * 8191U + (guint)subject->id;
+    guint hash =
+        subject->rank * 1000003U + (subject->id ? (guint)subject->id : (guint)subject->peer);
     return ((hash * 131U + subject->kind) * 257U + subject->which) * 257U + subject->lane;
 }
 
-static gboolean same_subject(gconstpointer a, gconstpointer b)
+static gboolean same_subject(gconstpointer left, gconstpointer right)
 {
-    return memcmp(a, b, sizeof(struct weir_subject)) == 0;
+    const struct weir_subject *a = left, *b = right;
+    return a->id == b->id && a->rank == b->rank && (a->id || a->peer == b->peer) &&
+           a->kind == b->kind && a->which == b->which && a->lane == b->lane;
 }
 
 GHashTable *weir_subjects_new(GDestroyNotify free_entry)

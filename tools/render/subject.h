@@ -7,16 +7,18 @@
 
 #include "trace/trace.h"
 
-/* It has no padding, so that it can be compared as bytes. */
+/* One that has an id is the same subject whatever its peer. */
 struct weir_subject {
     uint64_t id;
     uint32_t rank;
     int32_t peer;
-    uint16_t kind;  /* A wake's is that of its park. */
-    uint16_t which; /* The ledger, the machine or the sort of waiter. */
+    uint16_t kind;  /* A wake's is that of its park, and a leave's of its enter. */
+    uint16_t which; /* The ledger, the machine, the sort of waiter, or a verbs grant's currency. */
     uint32_t lane;
 };
 
+/* Operations are waiters that come and go. The others, such as queues, stay and stall. */
+bool weir_waiter_is_operation(unsigned waiter);
 /* Of a credit, state, park, wake or withhold. Any other record's is its rank and kind. */
 struct weir_subject weir_subject_of(const struct weir_record *record);
 /* A set of structs that each begin with a subject. */
