@@ -4,6 +4,8 @@
  * bandwidth. When the switch holds too much for a receiver, it pauses whoever sends there. The
  * chooser may keep a packet in the switch for a while, but one QP's packets all take one path and
  * stay in order. Only a fault drops a packet or lets others pass it. */
+#include <endian.h>
+
 #include "fabric/node.h"
 #include "seam/qp_timers.h"
 
@@ -55,6 +57,34 @@ static void arrive(struct weir_alarm *alarm)
     weir_parcel_free(parcel);
 }
 
+/* A run with no trace, as nearly all of a search's are, pays one branch for this. */
+static void capture(struct weir_node *node, const struct weir_model_packet *packet, bool lost)
+{
+    struct weir_fabric *fabric = node->fabric;
+    if (!node->recorder.writer || fabric->packets++ >= fabric->plan.settings->trace_packets)
+        return;
+    const struct weir_packet_record record = {
+        .opcode = packet->opcode,
+        .syndrome = packet->syndrome,
+        .ack_request = packet->ack_request,
+        .solicited = packet->solicited,
+        .slid = packet->slid,
+        .dlid = packet->dlid,
+        .src_qp = packet->src_qp,
+        .dest_qp = packet->dest_qp,
+        .psn = packet->psn,
+        .length = packet->length,
+        .immediate = be32toh(packet->immediate),
+        .lane = WEIR_NO_LANE,
+        .lost = lost,
+        .service_level = packet->sl,
+    };
+    weir_record_packet(&node->recorder, packet->dlid - 1, &record,
+                       &(struct weir_packet_extra){packet->address, packet->swap_add,
+                                                   packet->compare, packet->rkey,
+                                                   packet->dma_length});
+}
+
 static void drop(struct weir_node *node, const struct weir_model_packet *packet)
 {
     struct weir_record record = weir_record_of(WEIR_KIND_MISHAP, packet->dlid - 1);
@@ -103,7 +133,9 @@ static void launch(struct weir_node *node, const struct weir_model_packet *packe
     const struct weir_fault *outage = weir_injector_offer(injector, WEIR_FAULT_LINK_DOWN, peer);
     if (outage)
         weir_strike_link(node, outage);
-    if (outage || weir_injector_offer(injector, WEIR_FAULT_DROP, peer)) {
+    bool lost = outage || weir_injector_offer(injector, WEIR_FAULT_DROP, peer);
+    capture(node, packet, lost);
+    if (lost) {
         drop(node, packet);
         return;
     }

@@ -152,6 +152,7 @@ struct weir_fabric {
     uint64_t quiet_since; /* When anything last moved, or a rank's deadline last came. */
     uint64_t vain_wakes;  /* Deadlines that have come since anything moved. */
     uint64_t mended_by;   /* When the last lost packet will have been resent or given up. */
+    uint64_t packets;     /* Sent so far, if there is a trace. */
     uint8_t payload[WEIR_MODEL_MAX_MTU];
 };
 

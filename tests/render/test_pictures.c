@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "core/core.h"
+#include "export/export.h"
 #include "record/state.h"
 #include "render/charts.h"
 #include "seam/qp_machine.h"
@@ -228,6 +229,23 @@ static void test_every_sort_of_event(void)
         WEIR_ASSERT_HAS(svg, parts[i]);
 }
 
+static void write_the_rest(const struct weir_forge *forge)
+{
+    struct weir_trace *trace = weir_forge_open(forge->folder);
+    struct weir_filter all = {.to_ns = UINT64_MAX};
+    g_autofree char *text = weir_sequence_text(
+        &(struct weir_chart_plan){trace, &all, .events = 1000, .ascii = true}, NULL);
+    g_assert_true(g_str_is_ascii(text));
+    g_autoptr(GString) warning = g_string_new("");
+    g_autofree char *pcap = weir_forge_path(forge, "a.pcap"),
+                    *tracks = weir_forge_path(forge, "a.pftrace");
+    g_assert_cmpint(weir_export_save(&weir_pcap_format, pcap, trace, &all, warning, NULL), ==,
+                    WEIR_OK);
+    g_assert_cmpint(weir_export_save(&weir_perfetto_format, tracks, trace, &all, warning, NULL), ==,
+                    WEIR_OK);
+    weir_trace_close(trace);
+}
+
 /* The sanitizers and the XML parser do the checking. */
 static void test_fields_may_hold_anything(void)
 {
@@ -247,6 +265,7 @@ static void test_fields_may_hold_anything(void)
         }
         g_free(DRAW(weir_sequence_svg, forge, NULL));
         g_free(DRAW(weir_credits_svg, forge, NULL));
+        write_the_rest(forge);
     }
 }
 
