@@ -10,9 +10,6 @@ weir_copy_exports(${real_library} ${WEIR_VERBS_HEADER} ${script}
 # The watch is linked whole, because programs look up its entry points while they run.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 file(GLOB watch CONFIGURE_DEPENDS ../watch/*.c)
-if(NOT watch)
-  return()
-endif()
 weir_add_preload(weir-ibverbs exec ibverbs SOVERSION 1 SOURCES ${sources} ${watch})
 target_include_directories(weir-ibverbs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_options(weir-ibverbs PRIVATE LINKER:--version-script=${script}

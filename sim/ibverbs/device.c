@@ -2,9 +2,10 @@
  *
  * Post, poll and the newer verbs are inline functions in the program itself. They reach us through
  * the tables of a context, so opening one is mostly filling those in. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "ibverbs/ibverbs.h"
 
@@ -68,7 +69,6 @@ static void furnish(struct weir_ibv_context *context)
     struct verbs_context *verbs = &context->verbs;
     verbs->sz = sizeof *verbs;
     verbs->context = (struct ibv_context){.device = &weir0.verbs,
-                                          .cmd_fd = -1,
                                           .num_comp_vectors = WEIR_IBV_VECTORS,
                                           .mutex = PTHREAD_MUTEX_INITIALIZER,
                                           .abi_compat = __VERBS_ABI_IS_EXTENDED};
@@ -101,6 +101,8 @@ static struct ibv_context *open_context(struct weir_ibv_context *context)
         code = weir_ibv_mailbox_open(&context->async, &call.why);
     if (!code) {
         context->verbs.context.async_fd = context->async.fd;
+        /* Programs duplicate this to share the context, and should get as far as being refused. */
+        context->verbs.context.cmd_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
         weir_list_append(&context->host->contexts, &context->link);
     }
     if (weir_ibv_end_making(&call, code, context))
@@ -143,6 +145,7 @@ WEIR_API int ibv_close_device(struct ibv_context *context)
     }
     weir_list_remove(&own->host->contexts, &own->link);
     weir_ibv_mailbox_close(&own->async);
+    close(context->cmd_fd);
     own->closed = true;
     weir_ibv_end(&call, 0);
     weir_watch_close();

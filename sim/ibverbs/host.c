@@ -90,7 +90,6 @@ static void after_fork(void)
     pthread_mutex_init(&joining, NULL);
     if (own_host)
         own_host->inherited = true;
-    own_host = NULL;
 }
 
 static void watch_forks(void)
@@ -106,11 +105,13 @@ static int join(struct weir_error *error)
         return ENOMEM;
     }
     int code = weir_node_join(&hooks, host, &host->node, error);
-    if (code)
+    if (code) {
         free(host);
-    else
-        own_host = host;
-    return code;
+        return code;
+    }
+    host->parent = own_host;
+    own_host = host;
+    return 0;
 }
 
 int weir_ibv_host_join(struct weir_ibv_host **host, struct weir_error *error)
@@ -118,7 +119,7 @@ int weir_ibv_host_join(struct weir_ibv_host **host, struct weir_error *error)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
     pthread_mutex_lock(&joining);
-    int code = own_host ? 0 : join(error);
+    int code = own_host && !own_host->inherited ? 0 : join(error);
     *host = own_host;
     pthread_mutex_unlock(&joining);
     return code;

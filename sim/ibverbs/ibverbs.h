@@ -29,7 +29,8 @@ struct weir_ibv_host {
     struct weir_list contexts;
     uint32_t handles; /* The last one given to a PD, CQ, SRQ or AH. */
     bool port_down;
-    bool inherited; /* This is a forked child's copy, and the node is its parent's. */
+    bool inherited;               /* This is a forked child's copy, and the node is its parent's. */
+    struct weir_ibv_host *parent; /* Such a copy, kept in sight of the program's leak checker. */
 };
 
 /* Events that the program has not taken. `fd` is readable exactly while there are some. */

@@ -16,7 +16,7 @@ teardown_file() {
 stories() {
     # shellcheck disable=SC2016 # The inner shell expands them.
     as_user weir exec "${@:2}" -- bash -ec 'set -o pipefail
-        ibverbs-stories -l | grep -o "/.*$0.*" | xargs -n 1 ibverbs-stories -p' "$1"
+        ibverbs-stories -l | grep -o "/.*$0.*" | grep -v ^/faulted | xargs -n 1 ibverbs-stories -p' "$1"
 }
 
 passed() {
@@ -39,8 +39,17 @@ passed() {
     (($(passed) >= 4))
 }
 
+@test "injected faults reach the program as refusals and events" {
+    run -0 as_user weir exec --fault 'link-down nth=1' -- \
+        ibverbs-stories -p /faulted_every_context_hears_of_the_port
+    (($(passed) == 1))
+    run -0 as_user weir exec --fault 'ibv_reg_mr nth=3' --fault 'ibv_destroy_qp nth=1' \
+        --fault 'ibv_post_send nth=1' --fault 'ibv_poll_cq nth=1' -- \
+        ibverbs-stories -p /faulted_calls_fail_and_change_nothing
+    (($(passed) == 1))
+}
+
 @test "WEIR_EXEC_QUIET silences the explanations" {
-    run -0 as_user weir exec -- ibv_devinfo
     run ! as_user weir exec -- ibv_rc_pingpong --ib-port 2
     [[ $output == *"weir0: ibv_rc_pingpong["*"]: ibv_modify_qp: EINVAL: "* ]]
     run ! as_user env WEIR_EXEC_QUIET=1 weir exec -- ibv_rc_pingpong --ib-port 2

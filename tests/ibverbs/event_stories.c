@@ -158,6 +158,17 @@ STORY(a_shared_queue_reports_its_limit_and_its_last_receive)
     ASSERT_OK(ibv_destroy_srq(srq));
 }
 
+/* Under the fault `link-down nth=1`. */
+STORY(faulted_every_context_hears_of_the_port)
+{
+    ASSERT_OK(end_post(a, 1, IBV_WR_RDMA_WRITE, 8, b->mr));
+    struct end *ends[] = {a, b};
+    for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
+        g_assert_cmpint(take_event(ends[i], IBV_EVENT_PORT_ERR).element.port_num, ==, 1);
+        take_event(ends[i], IBV_EVENT_PORT_ACTIVE);
+    }
+}
+
 void add_event_stories(void)
 {
     ADD(RC, a_channel_is_readable_while_it_has_events);
@@ -165,6 +176,7 @@ void add_event_stories(void)
     ADD(RC, destroying_waits_for_acknowledgements_and_says_so);
     ADD(RC, a_signal_interrupts_a_wait);
     ADD(RC, an_event_goes_to_the_context_that_owns_the_qp);
+    ADD(RC, faulted_every_context_hears_of_the_port);
     ADD(RC, an_overrun_ruins_the_cq);
     ADD(RC, a_shared_queue_reports_its_limit_and_its_last_receive);
 }

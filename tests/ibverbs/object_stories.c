@@ -93,6 +93,26 @@ STORY(the_port_is_the_same_by_call_and_in_sysfs)
     ASSERT_REFUSED(ibv_query_gid(a->context, 1, port.gid_tbl_len, &gid), -1, "*GID table*");
 }
 
+/* Under faults that fail the first call of each of these verbs after the two ends are made. */
+STORY(faulted_calls_fail_and_change_nothing)
+{
+    const char *injected = "*: E*: an injected fault failed the call\n";
+    listen_to_stderr();
+    g_assert_null(ibv_reg_mr(a->pd, a->memory, 8, 0));
+    assert_heard(injected);
+    listen_to_stderr();
+    g_assert_cmpint(ibv_destroy_qp(a->qp), >, 0);
+    assert_heard(injected);
+    listen_to_stderr();
+    g_assert_cmpint(end_post(a, 1, IBV_WR_RDMA_WRITE, 8, b->mr), >, 0);
+    assert_heard(injected);
+    ASSERT_OK(end_post(a, 2, IBV_WR_RDMA_WRITE, 8, b->mr));
+    listen_to_stderr();
+    g_assert_cmpint(ibv_poll_cq(a->cq, 1, &(struct ibv_wc){0}), <, 0);
+    assert_heard(injected);
+    end_expect(a, 2, IBV_WC_SUCCESS);
+}
+
 /* Stays reachable, since what a closed context leaves behind is never freed. */
 static struct end abandoned;
 
@@ -125,5 +145,6 @@ void add_object_stories(void)
     ADD(RC, an_absent_call_is_named_once);
     ADD(RC, an_absent_feature_is_refused);
     ADD(RC, the_port_is_the_same_by_call_and_in_sysfs);
+    ADD(RC, faulted_calls_fail_and_change_nothing);
     ADD(RC, closing_a_context_takes_its_qps_off_the_wire);
 }

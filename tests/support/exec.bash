@@ -13,11 +13,11 @@ exec_setup_file() {
     EXEC_STAGE=$(mktemp -d /tmp/weir-test.XXXXXX)
     EXEC_WORK=$EXEC_STAGE/work
     export EXEC_BUILD EXEC_STAGE EXEC_WORK
-    mkdir "$EXEC_STAGE"/{bin,lib,work,counts}
+    mkdir "$EXEC_STAGE"/{bin,lib,work,tmp,counts}
     cp -R "$EXEC_BUILD/lib/weir" "$EXEC_STAGE/lib"
     exec_stage bin/weir "${BASH_SOURCE[0]%/*}/pair"
     chmod -R a+rX "$EXEC_STAGE"
-    ((EUID)) || chown 65534:65534 "$EXEC_WORK" "$EXEC_STAGE/counts"
+    ((EUID)) || chown 65534:65534 "$EXEC_STAGE"/{work,tmp,counts}
 }
 
 # Puts files on the user's PATH. A relative name is taken from the build folder.
@@ -34,9 +34,11 @@ exec_teardown_file() {
 # that no running test writes, beside links to the notes that lcov needs in order to read them.
 keep_line_counts() (
     local kept=$EXEC_BUILD/sim/unprivileged counts=$EXEC_STAGE/counts$EXEC_BUILD
-    mkdir -p "$kept"
     exec 9>"$kept.lock"
     flock 9
+    # Counts from before the last build do not fit its notes.
+    [[ -d $kept && $(find "$EXEC_BUILD"/{bin/weir,lib/weir} -newer "$kept") ]] && rm -rf "$kept"
+    mkdir -p "$kept"
     rm -rf "$counts/tests" "$counts/examples"
     if [[ $(find "$kept" -name '*.gcda') ]]; then
         gcov-tool merge "$kept" "$counts" -o "$EXEC_STAGE/sum" >/dev/null
@@ -51,9 +53,9 @@ keep_line_counts() (
 as_user() {
     local drop=()
     ((EUID)) || drop=(setpriv --reuid=65534 --regid=65534 --clear-groups
-        env -u XDG_RUNTIME_DIR -u TMPDIR "GCOV_PREFIX=$EXEC_STAGE/counts")
+        env -u XDG_RUNTIME_DIR "GCOV_PREFIX=$EXEC_STAGE/counts")
     env -C "$EXEC_WORK" "HOME=$EXEC_WORK" "PATH=$EXEC_STAGE/bin:/usr/local/bin:/usr/bin:/bin" \
-        "${drop[@]}" timeout --kill-after=10 "${EXEC_SECONDS:-300}" "$@"
+        "TMPDIR=$EXEC_STAGE/tmp" "${drop[@]}" timeout --kill-after=10 "${EXEC_SECONDS:-300}" "$@"
 }
 
 # A TCP port that nothing uses, from below the range that the kernel hands out.
