@@ -7,6 +7,12 @@
 #include "render/names.h"
 #include "trace/dump.h"
 
+void weir_phrase_amount(GString *text, int64_t count, enum weir_currency currency)
+{
+    const struct weir_currency_row *row = &weir_currencies[currency];
+    g_string_append_printf(text, "%" PRId64 " %s", count, count == 1 ? row->one : row->many);
+}
+
 static void put_amount(GString *text, const struct weir_trace *trace, int64_t count, uint8_t ledger)
 {
     g_string_append_printf(text, "%" PRId64 " %s", count, weir_ledger_unit(trace, ledger, count));
@@ -92,9 +98,7 @@ static void put_returns(GString *text, const char *verb, const struct weir_wire_
 {
     for (enum weir_currency currency = 0; currency < WEIR_CURRENCIES; currency++) {
         if (wire->returns[currency]) {
-            const struct weir_currency_row *row = &weir_currencies[currency];
-            g_string_append_printf(text, "%s%u %s", verb, wire->returns[currency],
-                                   wire->returns[currency] == 1 ? row->one : row->many);
+            weir_phrase_amount(g_string_append(text, verb), wire->returns[currency], currency);
             verb = ", ";
         }
     }
