@@ -80,15 +80,13 @@ bool weir_mpirun_names_hosts(char *const *arguments)
     return false;
 }
 
-static void set(char ***environment, const char *prefix, const char *name, const char *value,
-                bool overrule)
+static void set(GPtrArray *variables, const char *prefix, const char *name, const char *value)
 {
-    g_autofree char *variable = g_strconcat("OMPI_MCA_", prefix, name, NULL);
-    *environment = g_environ_setenv(*environment, variable, value, overrule);
+    g_ptr_array_add(variables, g_strconcat("OMPI_MCA_", prefix, name, "=", value, NULL));
 }
 
 /* The path replaces Open MPI's own, so it must name that too. */
-static enum weir_status set_component_path(char ***environment, struct weir_error *error)
+static enum weir_status set_component_path(GPtrArray *variables, struct weir_error *error)
 {
     if (*WEIR_OMPI_TROUBLE)
         return WEIR_FAIL(error, WEIR_ERR_UNSUPPORTED,
@@ -104,13 +102,13 @@ static enum weir_status set_component_path(char ***environment, struct weir_erro
     if (strchr(folder, ':'))
         return WEIR_FAIL(error, WEIR_ERR_UNSUPPORTED,
                          "Open MPI cannot load %s, whose path has a colon", component);
-    const char *theirs = g_environ_getenv(*environment, "OMPI_MCA_mca_base_component_path");
+    const char *theirs = g_getenv("OMPI_MCA_mca_base_component_path");
     g_autofree char *path = g_strjoin(":", folder, theirs ? theirs : WEIR_OMPI_COMPONENTS, NULL);
-    set(environment, "", "mca_base_component_path", path, true);
+    set(variables, "", "mca_base_component_path", path);
     return WEIR_OK;
 }
 
-static void set_setting(char ***environment, const struct weir_settings *settings,
+static void set_setting(GPtrArray *variables, const struct weir_settings *settings,
                         const struct weir_setting *row)
 {
     char value[WEIR_PATH_BYTES] = "";
@@ -119,26 +117,27 @@ static void set_setting(char ***environment, const struct weir_settings *setting
         g_error("out of memory");
     weir_setting_print(settings, row, out);
     fclose(out);
-    set(environment, "btl_weir_", row->name, value, true);
+    set(variables, "btl_weir_", row->name, value);
 }
 
-enum weir_status weir_mpirun_set_flags(const struct weir_settings *settings, char ***environment,
+enum weir_status weir_mpirun_set_flags(const struct weir_settings *settings, GPtrArray *variables,
                                        struct weir_error *error)
 {
     for (size_t i = 0; i < WEIR_LEN(choices); i++)
-        set(environment, "", choices[i].name, choices[i].value, true);
+        set(variables, "", choices[i].name, choices[i].value);
     /* With more ranks than cores, Open MPI then also has an idle rank yield its processor. */
-    set(environment, "", "rmaps_base_oversubscribe", "1", false);
+    if (!g_getenv("OMPI_MCA_rmaps_base_oversubscribe"))
+        set(variables, "", "rmaps_base_oversubscribe", "1");
 
     for (size_t i = 0; i < weir_setting_count; i++)
         if (weir_settings_given_at(settings, weir_setting_rows[i].offset))
-            set_setting(environment, settings, &weir_setting_rows[i]);
+            set_setting(variables, settings, &weir_setting_rows[i]);
     g_autoptr(GString) flaws = g_string_new("");
     for (size_t flaw = 0; flaw < WEIR_FLAW_COUNT; flaw++)
         if (weir_flawed(settings, flaw))
             g_string_append_printf(flaws, "%s%s", flaws->len ? "," : "",
                                    weir_words_name(&weir_flaw_words, flaw));
     if (flaws->len)
-        set(environment, "btl_weir_", "flaws", flaws->str, true);
-    return set_component_path(environment, error);
+        set(variables, "btl_weir_", "flaws", flaws->str);
+    return set_component_path(variables, error);
 }

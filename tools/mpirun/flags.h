@@ -12,8 +12,8 @@ enum weir_status weir_mpirun_check_arguments(char *const *arguments, struct weir
 /* Whether the ranks may run on other hosts, so that what this one has proves nothing. */
 bool weir_mpirun_names_hosts(char *const *arguments);
 
-/* Adds the flags, and the settings that were given, to an environment such as g_get_environ()'s. */
-enum weir_status weir_mpirun_set_flags(const struct weir_settings *settings, char ***environment,
+/* Adds the flags, and the settings that were given, as NAME=VALUE texts for the array to free. */
+enum weir_status weir_mpirun_set_flags(const struct weir_settings *settings, GPtrArray *variables,
                                        struct weir_error *error);
 
 #endif
