@@ -53,6 +53,7 @@ int weir_btl_offer_sends(mca_btl_base_module_t *module);
 void weir_btl_offer_rdma(mca_btl_base_module_t *module);
 
 /* vigil.c */
+extern unsigned weir_btl_patience_ms;
 void weir_btl_vigil_idle(void);
 void weir_btl_vigil_busy(void);
 

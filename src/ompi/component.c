@@ -37,11 +37,11 @@ static void on_note(WEIR_BTL_UNUSED void *user, bool warning, const char *text)
                             text);
 }
 
-static void offer_parameter(const char *name, const char *help, char **value)
+static void offer_parameter(const char *name, const char *help, mca_base_var_type_t type,
+                            void *value)
 {
-    mca_base_component_var_register(&mca_btl_weir_component.btl_version, name, help,
-                                    MCA_BASE_VAR_TYPE_STRING, NULL, 0, 0, OPAL_INFO_LVL_4,
-                                    MCA_BASE_VAR_SCOPE_READONLY, value);
+    mca_base_component_var_register(&mca_btl_weir_component.btl_version, name, help, type, NULL, 0,
+                                    0, OPAL_INFO_LVL_4, MCA_BASE_VAR_SCOPE_READONLY, value);
 }
 
 /* Each setting KEY is the parameter btl_weir_KEY. They are all text, so that Weir reads the units.
@@ -57,9 +57,14 @@ static int offer_parameters(void)
         char help[512];
         snprintf(help, sizeof help, "%s (default: %s)", weir_settings_help(i),
                  weir_settings_default(i));
-        offer_parameter(weir_settings_key(i), help, &values[i]);
+        offer_parameter(weir_settings_key(i), help, MCA_BASE_VAR_TYPE_STRING, &values[i]);
     }
-    offer_parameter("flaws", "Known bugs to switch on, separated by commas", &flaws);
+    offer_parameter("flaws", "Known bugs to switch on, separated by commas",
+                    MCA_BASE_VAR_TYPE_STRING, &flaws);
+    offer_parameter("patience_ms",
+                    "How long a rank that only polls, or has threads, must find nothing before it "
+                    "counts as blocked",
+                    MCA_BASE_VAR_TYPE_UNSIGNED_INT, &weir_btl_patience_ms);
     return OPAL_SUCCESS;
 }
 

@@ -12,8 +12,6 @@
 
 #define SECOND_NS UINT64_C(1000000000)
 #define LOOK_EVERY_NS (SECOND_NS / 10)
-/* A loop around MPI_Test may end by itself, so it must have done next to nothing else for long. */
-#define PATIENCE_NS (10 * SECOND_NS)
 #define IDLE_POLL_NS UINT64_C(20000)
 
 enum {
@@ -40,6 +38,8 @@ struct streak {
     uint64_t polls_before;
 };
 
+unsigned weir_btl_patience_ms = 10000;
+
 static _Thread_local struct streak streak;
 static atomic_uint finds;
 static _Atomic(const char *) announced; /* NULL while the rank is running. */
@@ -59,6 +59,8 @@ static const char *find_mpi_call(void)
         Dl_info about;
         if (!dladdr(frames[i], &about) || !about.dli_sname)
             continue;
+        if (strcmp(about.dli_sname, "ompi_mpi_finalize") == 0)
+            return "MPI_Finalize"; /* That ends with a jump, and leaves no frame of its own. */
         const char *name = about.dli_sname + (about.dli_sname[0] == 'P');
         if (strncmp(name, "MPI_", strlen("MPI_")) == 0 &&
             strpbrk(name, "abcdefghijklmnopqrstuvwxyz"))
@@ -75,13 +77,14 @@ static bool is_among(const char *call, const char *const *beginnings)
     return false;
 }
 
+/* A loop around MPI_Test may end by itself, so it must have done next to nothing else for long. */
 static bool has_only_polled(uint64_t now)
 {
     uint64_t polls = streak.polls - streak.polls_before;
     uint64_t ours = read_clock(CLOCK_THREAD_CPUTIME_ID) - streak.thread_cpu_ns;
     uint64_t all = read_clock(CLOCK_PROCESS_CPUTIME_ID) - streak.all_cpu_ns;
-    return now - streak.since >= PATIENCE_NS && polls >= LEAST_POLLS &&
-           ours / polls < IDLE_POLL_NS && all < ours + ours / 10;
+    return now - streak.since >= weir_btl_patience_ms * (SECOND_NS / 1000) &&
+           polls >= LEAST_POLLS && ours / polls < IDLE_POLL_NS && all < ours + ours / 10;
 }
 
 static void announce(const char *call)

@@ -23,10 +23,11 @@ void send_first(void)
     MPI_Recv(buffer, LONG, MPI_INT, previous, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
+/* Rank 0 polls for a message from ranks that have finished. */
 void finish_early(void)
 {
-    if (rank == 0)
-        MPI_Barrier(WORLD);
+    for (int found = 0; rank == 0 && !found;)
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &found, MPI_STATUS_IGNORE);
 }
 
 /* One way, so that credits can go home only in messages of their own. */
@@ -68,15 +69,21 @@ void ping_pong(void)
     }
 }
 
-/* Rank 0 stays away from MPI while the others wait for it: before there is a connection, and then
- * with a long message waiting. Last it stays busy, but looks for messages all the while. */
+/* Rank 0 stays away from MPI while the others wait for it: first in the middle of a handshake, and
+ * then with more messages queued than it has credits. Last it works, but looks for messages too. */
 void compute(void)
 {
+    MPI_Request requests[MANY];
     for (int phase = 0; phase < 3; phase++) {
+        int count = phase < 2 ? MANY : 0;
+        for (int i = 0; rank == 0 && i < count; i++)
+            MPI_Isend(buffer, 1, MPI_INT, 1, 0, WORLD, &requests[i]);
         for (double until = MPI_Wtime() + 1.6; rank == 0 && MPI_Wtime() < until; usleep(1000))
             if (phase == 2)
                 MPI_Iprobe(MPI_ANY_SOURCE, 1, WORLD, buffer, MPI_STATUS_IGNORE);
-        MPI_Bcast(buffer, LONG, MPI_INT, ranks - 1, WORLD);
+        for (int i = 0; rank == 1 && i < count; i++)
+            MPI_Recv(buffer, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Waitall(rank == 0 ? count : 0, requests, MPI_STATUSES_IGNORE);
         MPI_Barrier(WORLD);
     }
 }
