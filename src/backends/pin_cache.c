@@ -118,11 +118,20 @@ static bool evict(struct cache *cache)
     return true;
 }
 
-static enum weir_status make_room(struct cache *cache, uint64_t bytes, struct weir_error *error)
+/* A transfer can be copied instead, and a connection's buffers cannot. Were transfers to pin all
+ * there is, the very connection that they wait for could not be made. */
+static uint64_t kept_from_transfers(const struct cache *cache)
+{
+    return cache->limit / 4 / getpagesize() * getpagesize();
+}
+
+static enum weir_status make_room(struct cache *cache, uint64_t bytes, unsigned use,
+                                  struct weir_error *error)
 {
     uint64_t in_use = cache->pinned.value - cache->idle_bytes;
+    uint64_t kept = use & WEIR_REGION_TRANSIENT ? kept_from_transfers(cache) : 0;
     bool given = WEIR_GIVEN(&cache->settings, pin_limit);
-    if (bytes > cache->limit - in_use)
+    if (bytes + kept > cache->limit - in_use)
         return WEIR_FAIL(
             error, WEIR_ERR_LOCKED_MEMORY, "cannot pin %s more: %s is in use, and %s is %s; %s",
             weir_size_text(bytes).text, weir_size_text(in_use).text,
@@ -218,7 +227,7 @@ static enum weir_status acquire(struct weir_nic *nic, void *base, size_t length,
     if ((keep = keep && start_watching(cache, range)))
         forget_overlaps(cache, rights, range);
 
-    enum weir_status status = make_room(cache, charge_for(range), error);
+    enum weir_status status = make_room(cache, charge_for(range), use, error);
     if (status || (status = register_evicting(cache, base, length, use, region, error)))
         return status;
     struct pin *pin = new_pin(cache, region->id);

@@ -4,11 +4,6 @@
  * handle is a key and the address at which its region starts. Local memory needs no handle. */
 #include "ompi/btl.h"
 
-enum {
-    /* If a long message cannot be pinned whole, ob1 moves it in pieces of this size. */
-    PIPELINE_BYTES = 1 << 20
-};
-
 /* Open MPI copies these bytes into its headers, at any alignment. */
 struct __attribute__((packed)) mca_btl_base_registration_handle_t {
     struct weir_key key;
@@ -18,20 +13,13 @@ typedef mca_btl_base_registration_handle_t handle_t;
 
 static handle_t local_only; /* Its key opens nothing. */
 
-/* ob1 also registers the buffer that it puts from, with no flags, and the one that it gets into.
- * For that one it asks for remote writes as well, in case the BTL has no get. */
-static bool is_for_peers(uint32_t flags)
-{
-    return flags & ~(MCA_BTL_REG_FLAG_LOCAL_WRITE | MCA_BTL_REG_FLAG_REMOTE_WRITE) ||
-           flags == MCA_BTL_REG_FLAG_REMOTE_WRITE;
-}
-
-/* NULL is no failure: ob1 then goes on with smaller pieces, or with messages. */
+/* NULL is no failure to ob1, which then sends the data in messages. */
 static handle_t *register_memory(WEIR_BTL_UNUSED mca_btl_base_module_t *module,
                                  struct mca_btl_base_endpoint_t *endpoint, void *base, size_t size,
                                  uint32_t flags)
 {
-    if (!is_for_peers(flags) || !size)
+    /* ob1 also registers the buffer that it gets into. Whatever peers do reach, they may read. */
+    if (!(flags & MCA_BTL_REG_FLAG_REMOTE_READ) || !size)
         return &local_only;
     bool window = endpoint == MCA_BTL_ENDPOINT_ANY;
     unsigned as = (flags == MCA_BTL_REG_FLAG_REMOTE_READ ? WEIR_MEMORY_READ_ONLY : 0) |
@@ -187,7 +175,8 @@ void weir_btl_offer_rdma(mca_btl_base_module_t *module)
     module->btl_put_limit = module->btl_get_limit = SIZE_MAX;
     module->btl_put_local_registration_threshold = SIZE_MAX;
     module->btl_get_local_registration_threshold = SIZE_MAX;
-    module->btl_rdma_pipeline_send_length = module->btl_rdma_pipeline_frag_size = PIPELINE_BYTES;
+    /* So ob1 never has a long message put, piece by piece. That stalls if no piece can be pinned.
+     */
     module->btl_min_rdma_pipeline_size = SIZE_MAX;
     module->btl_register_mem = register_memory;
     module->btl_deregister_mem = deregister_memory;

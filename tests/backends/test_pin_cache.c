@@ -176,6 +176,16 @@ static void test_evicts_least_recently_used(const void *by_device)
     end(rig);
 }
 
+static void test_transfers_leave_room(void)
+{
+    struct rig *rig = begin_with(WEIR_PINS_PAGES, 8 * PAGE);
+    hold(rig, rig->pages, 6 * PAGE, SOURCE);
+    g_assert_cmpint(try_hold(rig, rig->pages + 6 * PAGE, 1, SOURCE, &(struct weir_region){0}), ==,
+                    WEIR_ERR_LOCKED_MEMORY);
+    hold(rig, rig->pages + 6 * PAGE, 2 * PAGE, WEIR_REGION_LOCAL_WRITE);
+    end(rig);
+}
+
 static void test_limit_defaults_to_locked_memory(void)
 {
     struct rlimit before;
@@ -368,6 +378,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pin-cache/keeps-only-transient", test_keeps_only_transient_regions);
     g_test_add_data_func("/pin-cache/evicts/at-limit", NULL, test_evicts_least_recently_used);
     g_test_add_data_func("/pin-cache/evicts/for-device", "", test_evicts_least_recently_used);
+    g_test_add_func("/pin-cache/transfers-leave-room", test_transfers_leave_room);
     g_test_add_func("/pin-cache/default-limit", test_limit_defaults_to_locked_memory);
     for (size_t i = 0; i < weir_remap_count; i++) {
         g_autofree char *path = g_strconcat("/pin-cache/notices/", weir_remaps[i].name, NULL);

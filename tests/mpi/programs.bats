@@ -29,7 +29,7 @@ load ../support/mpi
 @test "the suite passes with scarce credits, lost packets and too little memory to pin a message" {
     suite_passes 2 --nic sim --fault "drop rate=0.002" --set ack_timeout=10ms --set retry_count=7 \
         --set credits=1 --set eager_limit=128 --set pool_bytes=64k --set pin_limit=2500k
-    recorded call '.call == "rma-put" and .length == 1048576'
+    recorded nic '.call == "register" and .size == 3200000 and .status == "locked-memory"'
 }
 
 @test "one-sided calls are one-sided operations" {
