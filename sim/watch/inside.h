@@ -161,7 +161,8 @@ void weir_watch_step_qp(struct weir_watched_qp *qp, enum weir_verbs_qp_trigger o
 void weir_watch_qp_reset(struct weir_watched_qp *qp);
 void weir_watch_move_cq(struct weir_watched_cq *cq, int64_t fill, enum weir_why why);
 
-/* What a forked child must forget. */
+/* What a forked child must forget. The first clears `state`. */
+void weir_watch_disown(void *state, size_t bytes);
 void weir_watch_queues_forked(void);
 void weir_watch_news_forked(void);
 void weir_watch_names_forked(void);

@@ -25,7 +25,7 @@ static struct {
 
 void weir_watch_names_forked(void)
 {
-    memset(&names, 0, sizeof names);
+    weir_watch_disown(&names, sizeof names);
 }
 
 static struct name **bucket_of(const struct weir_declare_record *is, const char *text)

@@ -118,6 +118,20 @@ static void on_leaving(int status, void *unused)
     weir_watch_leave();
 }
 
+/* What the parent's lists hold cannot safely be freed. A copy of their heads keeps it reachable, so
+ * that the program's own leak checker has nothing to report. */
+void weir_watch_disown(void *state, size_t bytes)
+{
+    static void *volatile copies;
+    void **copy = malloc(sizeof *copy + bytes);
+    if (copy) {
+        *copy = copies;
+        memcpy((void *)(copy + 1), state, bytes);
+        copies = (void *)copy;
+    }
+    memset(state, 0, bytes);
+}
+
 /* The lock is not taken before a fork, which would order it against the device's own. So the child
  * trusts nothing that it inherits. It lets go of the file, or its parent would look alive for ever.
  */

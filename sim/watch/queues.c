@@ -21,7 +21,7 @@ static struct {
 
 void weir_watch_queues_forked(void)
 {
-    memset(&all, 0, sizeof all);
+    weir_watch_disown(&all, sizeof all);
 }
 
 static void record_change(struct weir_watched *queue, enum weir_queue_change change)
@@ -259,7 +259,7 @@ void weir_watch_qp_reset(struct weir_watched_qp *qp)
 void weir_watch_qp_destroyed(struct weir_watched_qp *qp)
 {
     if (!weir_watch_enter_for(qp))
-        return;
+        return; /* It is still in a bucket. */
     struct weir_watched_qp **place = bucket_of(qp->queue.is.number);
     while (*place != qp)
         place = &(*place)->next;
