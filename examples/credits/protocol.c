@@ -24,7 +24,7 @@ enum {
     WINDOW = 3,     /* It returns credits when it owes this many. */
     SEND_SLOTS = 4, /* The depth of each send queue. */
     OPEN_JOBS = 8,  /* Offered and not yet sent. */
-    OUTBOX = OPEN_JOBS + CREDITS,
+    BACKLOG = OPEN_JOBS + CREDITS,
 };
 
 enum type {
@@ -59,14 +59,14 @@ struct end {
     enum bug bug;
     uint32_t jobs, cancel_every, offered, done;
 
-    struct message outbox[OUTBOX];
-    uint32_t queued, taken;   /* The outbox's tail and head. */
+    struct message backlog[BACKLOG];
+    uint32_t queued, taken;   /* The backlog's tail and head. */
     uint64_t posted, retired; /* The send queue's. */
     int credits, owed;
     uint64_t offer_buffers[OPEN_JOBS];
 
     /* What Weir is shown. All are NULL unless it is watching. */
-    struct weir_annotation *shown_credits, *shown_outbox, *shown_session;
+    struct weir_annotation *shown_credits, *shown_backlog, *shown_session;
 };
 
 /* Sending. */
@@ -90,7 +90,7 @@ static void post(struct end *end, struct message message)
 
 static void enqueue(struct end *end, enum type type, uint32_t number)
 {
-    end->outbox[end->queued++ % OUTBOX] = (struct message){type, number};
+    end->backlog[end->queued++ % BACKLOG] = (struct message){type, number};
 }
 
 static void finish_job(struct end *end)
@@ -140,7 +140,7 @@ static void send_credits(struct end *end)
     }
 }
 
-/* Sends all that can be paid for. If more is left, the outbox is parked until wake(). */
+/* Sends all that can be paid for. If more is left, the backlog is parked until wake(). */
 static void flush(struct end *end)
 {
     if (!end->client)
@@ -148,14 +148,14 @@ static void flush(struct end *end)
     while (!end->parked && end->taken != end->queued) {
         if (end->client && !end->credits) {
             end->parked = true;
-            weir_mark_park(end->shown_outbox, end->queued - end->taken, end->shown_credits);
+            weir_mark_park(end->shown_backlog, end->queued - end->taken, end->shown_credits);
         } else if (!has_send_slot(end)) {
             end->parked = true;
-            weir_mark_park_for(end->shown_outbox, end->queued - end->taken, "send-slots");
+            weir_mark_park_for(end->shown_backlog, end->queued - end->taken, "send-slots");
         } else if (end->client) {
-            send_from_client(end, end->outbox[end->taken++ % OUTBOX]);
+            send_from_client(end, end->backlog[end->taken++ % BACKLOG]);
         } else {
-            post(end, end->outbox[end->taken++ % OUTBOX]);
+            post(end, end->backlog[end->taken++ % BACKLOG]);
         }
     }
 }
@@ -163,7 +163,7 @@ static void flush(struct end *end)
 static void wake(struct end *end)
 {
     if (end->parked)
-        weir_mark_wake(end->shown_outbox);
+        weir_mark_wake(end->shown_backlog);
     end->parked = false;
 }
 
@@ -178,7 +178,7 @@ static void client_receives(struct end *end, struct message message, uint64_t bu
     }
     end->credits += (int)message.number;
     weir_mark_return(end->shown_credits, message.number, end->credits);
-    /* BUG: the credits are counted, but nobody tells the outbox. */
+    /* BUG: the credits are counted, but nobody tells the backlog. */
     if (end->bug != NO_WAKE)
         wake(end);
 }
@@ -271,7 +271,7 @@ int main(int argc, char **argv)
     end.client = link_open(&end.link, SEND_SLOTS, OPEN_JOBS + CREDITS, CREDITS);
     end.credits = end.client ? CREDITS : 0;
     end.shown_credits = weir_declare_credits("credits", end.link.qp, end.credits);
-    end.shown_outbox = weir_declare_waiter("outbox", end.link.qp);
+    end.shown_backlog = weir_declare_waiter("backlog", end.link.qp);
     end.shown_session = weir_declare_machine("session", end.link.qp, session_edges, 2);
     weir_mark_state(end.shown_session, "connect", "open");
 
@@ -279,7 +279,7 @@ int main(int argc, char **argv)
 
     link_close(&end.link);
     weir_forget(end.shown_credits);
-    weir_forget(end.shown_outbox);
+    weir_forget(end.shown_backlog);
     weir_forget(end.shown_session);
     int status = 0;
     if (!end.client)

@@ -1,16 +1,6 @@
-/* Small verbs programs, most with one mistake, for the doctor to explain. They know nothing of
- * Weir.
- *
- *     verbs-mistakes STORY [spin|sleep|pause|exit]
- *
- * A process that returns from its part closes the device and exits with 0. */
+/* Small verbs programs, most with one mistake, for the doctor. They know nothing of Weir. */
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "pair.h"
@@ -99,6 +89,20 @@ static void polls_the_other_cq(struct end *end)
 {
     fills_its_queue(end, IBV_SEND_SIGNALED);
     hang(end, end->recv_cq);
+}
+
+static void drops_a_refused_post(struct end *end)
+{
+    fills_its_queue(end, IBV_SEND_SIGNALED);
+    complete(end->send_cq, SLOTS);
+    hang(end, end->send_cq);
+}
+
+static void forgets_to_signal(struct end *end)
+{
+    meet(end);
+    require(!post(end, IBV_WR_SEND, MESSAGE_BYTES, 0), "post");
+    hang(end, end->send_cq);
 }
 
 static void overruns_with_sends(struct end *end)
@@ -209,6 +213,18 @@ static void takes_four(struct end *end)
     meet(end);
 }
 
+static void takes_four_and_vanishes(struct end *end)
+{
+    takes_four(end);
+    _exit(0);
+}
+
+static void takes_four_and_fails(struct end *end)
+{
+    takes_four(end);
+    exit(3);
+}
+
 static void takes_four_late(struct end *end)
 {
     meet(end);
@@ -244,16 +260,14 @@ static void flushes_at_the_end(struct end *end)
         continue;
 }
 
-static const struct story {
-    const char *name;
-    void (*sender)(struct end *end), (*receiver)(struct end *end);
-    struct plan sending, receiving;
-} stories[] = {
+static const struct story stories[] = {
     {"healthy", sends_four_and_leaves, takes_four},
     {"healthy-ud", sends_four_and_leaves, takes_four, {IBV_QPT_UD}, {IBV_QPT_UD}},
     {"late-receives", sends_four_early, takes_four_late},
     {"unsignalled-tail", leaves_an_unsignalled_tail, takes_four},
     {"flush", sends_four_and_leaves, flushes_at_the_end},
+    {"underscore-exit", sends_four_and_leaves, takes_four_and_vanishes},
+    {"own-failure", sends_four_and_leaves, takes_four_and_fails},
     {"idle", receives, receives},
 
     {"rnr", sends_four, receives_two},
@@ -264,6 +278,8 @@ static const struct story {
     {"uc-no-receive", sends_four, receives_two, {IBV_QPT_UC}, {IBV_QPT_UC}},
 
     {"never-signals", never_signals, receives},
+    {"forgets-to-signal", forgets_to_signal, receives},
+    {"refused-and-dropped", drops_a_refused_post, receives},
     {"signals-too-seldom", signals_too_seldom, receives},
 
     {"send-cq-overrun", overruns_with_sends, receives, {.two_cqs = true, .cq_size = 2}},
@@ -299,44 +315,7 @@ static const struct story {
     {"peer-stopped", sends_once_the_peer_has_stopped, is_stopped},
 };
 
-static void play(struct end *end, void (*part)(struct end *end))
-{
-    end_connect(end);
-    part(end);
-    close(end->socket);
-    end_close(end);
-}
-
-static int tell(const struct story *story, enum ending ending)
-{
-    static struct end end;
-    int sockets[2], status = 0;
-    require(!socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), "make sockets");
-    pid_t child = fork();
-    require(child >= 0, "fork");
-    end = (struct end){child ? story->sending : story->receiving, ending, sockets[!child]};
-    close(sockets[!!child]);
-    if (!child) {
-        prctl(PR_SET_PDEATHSIG, ending == EXIT ? 0 : SIGKILL);
-        meet(&end);
-        end_open(&end);
-        play(&end, story->receiver);
-        return 0;
-    }
-    end_open(&end);
-    meet(&end);
-    play(&end, story->sender);
-    return wait(&status) != child || status;
-}
-
 int main(int argc, char **argv)
 {
-    static const char *const endings[] = {"spin", "sleep", "pause", "exit"};
-    for (size_t i = 0; argc > 1 && i < sizeof stories / sizeof *stories; i++)
-        for (enum ending ending = SPIN; ending <= EXIT; ending++)
-            if (!strcmp(argv[1], stories[i].name) &&
-                !strcmp(argc > 2 ? argv[2] : "spin", endings[ending]))
-                return tell(&stories[i], ending);
-    fprintf(stderr, "usage: %s STORY [spin|sleep|pause|exit]\n", argv[0]);
-    return 2;
+    return tell_one_of(stories, sizeof stories / sizeof *stories, argc, argv);
 }

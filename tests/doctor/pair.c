@@ -1,10 +1,13 @@
 #include "pair.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -53,7 +56,7 @@ static int gid_index(const struct end *end)
     return !end->own.lid && !ibv_query_gid(end->context, PORT, 1, &gid) && gid.global.interface_id;
 }
 
-void end_open(struct end *end)
+static void end_open(struct end *end)
 {
     struct ibv_device **devices = ibv_get_device_list(NULL);
     require(devices && *devices && (end->context = ibv_open_device(*devices)), "open a device");
@@ -87,7 +90,7 @@ static struct ibv_ah_attr path_to_peer(const struct end *end)
     return path;
 }
 
-void end_connect(struct end *end)
+static void end_connect(struct end *end)
 {
     const struct plan *plan = &end->plan;
     require(write(end->socket, &end->own, sizeof end->own) == sizeof end->own &&
@@ -127,7 +130,7 @@ void end_connect(struct end *end)
     require(!ibv_modify_qp(end->qp, &attr, sending), "reach RTS");
 }
 
-void end_close(struct end *end)
+static void end_close(struct end *end)
 {
     require(!(end->qp && ibv_destroy_qp(end->qp)) && !(end->ah && ibv_destroy_ah(end->ah)) &&
                 !(end->srq && ibv_destroy_srq(end->srq)) &&
@@ -228,4 +231,46 @@ void hang(struct end *end, struct ibv_cq *cq)
     }
     for (;;)
         pause();
+}
+
+static void play(struct end *end, void (*part)(struct end *end))
+{
+    end_connect(end);
+    part(end);
+    close(end->socket);
+    end_close(end);
+}
+
+static int tell(const struct story *story, enum ending ending)
+{
+    static struct end end;
+    int sockets[2], status = 0;
+    require(!socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), "make sockets");
+    pid_t child = fork();
+    require(child >= 0, "fork");
+    end = (struct end){child ? story->sending : story->receiving, ending, sockets[!child]};
+    close(sockets[!!child]);
+    if (!child) {
+        prctl(PR_SET_PDEATHSIG, ending == EXIT ? 0 : SIGKILL);
+        meet(&end);
+        end_open(&end);
+        play(&end, story->receiver);
+        return 0;
+    }
+    end_open(&end);
+    meet(&end);
+    play(&end, story->sender);
+    return wait(&status) != child || status;
+}
+
+int tell_one_of(const struct story *stories, size_t count, int argc, char **argv)
+{
+    static const char *const endings[] = {"spin", "sleep", "pause", "exit"};
+    for (size_t i = 0; argc > 1 && i < count; i++)
+        for (enum ending ending = SPIN; ending <= EXIT; ending++)
+            if (!strcmp(argv[1], stories[i].name) &&
+                !strcmp(argc > 2 ? argv[2] : "spin", endings[ending]))
+                return tell(&stories[i], ending);
+    fprintf(stderr, "usage: %s STORY [spin|sleep|pause|exit]\n", argv[0]);
+    return 2;
 }

@@ -1,4 +1,4 @@
-/* Two processes with a QP between them, in plain verbs, for the programs of mistakes.c. The sender
+/* Two processes with a QP between them, in plain verbs, for the doctor to be tried on. The sender
  * opens the device first, and so is rank 0. */
 #ifndef WEIR_TESTS_DOCTOR_PAIR_H
 #define WEIR_TESTS_DOCTOR_PAIR_H
@@ -51,10 +51,18 @@ struct end {
     char memory[MEMORY_BYTES];
 };
 
+/* A process that returns from its part closes the device and exits with 0. */
+struct story {
+    const char *name;
+    void (*sender)(struct end *end), (*receiver)(struct end *end);
+    struct plan sending, receiving;
+};
+
+/* The main() of a program that takes STORY [spin|sleep|pause|exit]. */
+int tell_one_of(const struct story *stories, size_t count, int argc, char **argv);
+
 void require(bool held, const char *what);
-void end_open(struct end *end);
-void end_connect(struct end *end);
-void end_close(struct end *end);
+
 /* Returns when the peer has called it too, or has gone. */
 void meet(const struct end *end);
 

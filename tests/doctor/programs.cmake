@@ -1,2 +1,5 @@
-add_executable(verbs-mistakes doctor/mistakes.c doctor/pair.c)
-target_link_libraries(verbs-mistakes PRIVATE PkgConfig::VERBS)
+foreach(program mistakes annotated)
+  add_executable(verbs-${program} doctor/${program}.c doctor/pair.c)
+  target_include_directories(verbs-${program} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(verbs-${program} PRIVATE PkgConfig::VERBS)
+endforeach()

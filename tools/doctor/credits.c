@@ -65,8 +65,8 @@ enum weir_cause weir_explain_circuit(struct weir_verdict *verdict,
                   rank, amount.text, said->credit_window, them);
         return WEIR_CAUSE_CREDIT_WITHHELD;
     }
-    weir_cite(verdict, rank, owed->changed,
-              "Rank %u owes %s, and has polled since without sending %s.", rank, amount.text, them);
+    weir_cite(verdict, rank, owed->changed, "Rank %u owes %s, and has %s without sending %s.", rank,
+              amount.text, circuit->receiver_is_away ? "stopped polling" : "polled since", them);
     if (said->why == WEIR_EXCUSE_RETRY)
         weir_cite(verdict, rank, weir_mark_of(excuse->record),
                   "Its credit message failed to post here, and none has been posted since.");

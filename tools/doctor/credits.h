@@ -10,7 +10,8 @@ struct weir_circuit {
     const char *unit;
     uint32_t sender, receiver;
     struct weir_balance balance, held, owed;
-    int64_t in_flight; /* Either way. */
+    int64_t in_flight;     /* Either way. */
+    bool receiver_is_away; /* It has stopped polling. */
 };
 
 /* What the receiver last said about sending no credit message. */

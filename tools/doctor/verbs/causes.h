@@ -22,18 +22,19 @@ void weir_explain_exit(struct weir_verdict *verdict, const struct weir_process_f
 
 /* queues.c: the first three take a QP, and the others a CQ. */
 weir_queue_finder weir_find_starvation, weir_find_loss, weir_find_unsignalled;
-weir_queue_finder weir_find_overrun, weir_find_neglect;
+weir_queue_finder weir_find_overrun, weir_find_unread_messages, weir_find_unread_sends;
 void weir_explain_starvation(struct weir_verdict *verdict, const struct weir_queue_facts *qp);
 void weir_explain_overrun(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
-                          const struct weir_queue_facts *cq);
-void weir_explain_neglect(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
                           const struct weir_queue_facts *cq);
 void weir_cite_unsignalled_posts(struct weir_verdict *verdict, const struct weir_queue_facts *qp);
 
 /* errors.c. An error that only says that the peer has gone is left to weir_find_departure(). */
 bool weir_find_error(const struct weir_verbs_facts *facts, struct weir_verdict *verdict);
-bool weir_find_refused_call(const struct weir_verbs_facts *facts, struct weir_verdict *verdict);
 void weir_cite_error(struct weir_verdict *verdict, const struct weir_queue_facts *queue);
+
+/* refusals.c */
+bool weir_find_refused_call(const struct weir_verbs_facts *facts, struct weir_verdict *verdict);
+void weir_cite_refusal(struct weir_verdict *verdict, const struct weir_queue_facts *queue);
 
 /* declared.c: what the program has annotated. */
 bool weir_find_declared_leak(const struct weir_verbs_facts *facts, struct weir_verdict *verdict);

@@ -47,7 +47,6 @@ static void explain_wrong_target(struct weir_verdict *verdict, const struct weir
 static void explain_unready(struct weir_verdict *verdict, const struct weir_queue_facts *qp,
                             const struct weir_queue_facts *remote)
 {
-    const struct weir_record *refusal = &remote->refusal.record;
     conclude(verdict, WEIR_CAUSE_NOT_CONNECTED, remote, qp);
     weir_say(verdict, "Rank %u's %s is connected to rank %u's %s, which %s.", qp->rank,
              weir_queue_name(qp).text, remote->rank, weir_queue_name(remote).text,
@@ -61,9 +60,7 @@ static void explain_unready(struct weir_verdict *verdict, const struct weir_queu
         weir_cite(verdict, remote->rank,
                   weir_mark_of(remote->state.seq ? &remote->state : &remote->made),
                   "It has been in %s since here.", weir_qp_state_name(remote));
-    if (refusal->seq && refusal->refusal.verb == WEIR_VERB_MODIFY_QP)
-        weir_cite(verdict, remote->rank, weir_mark_of(refusal), "Its ibv_modify_qp failed (%s)%s.",
-                  g_strerror(refusal->refusal.error), weir_reason_of(&remote->refusal).text);
+    weir_cite_refusal(verdict, remote);
 }
 
 static void explain_psns(struct weir_verdict *verdict, const struct weir_queue_facts *qp,
@@ -76,8 +73,7 @@ static void explain_psns(struct weir_verdict *verdict, const struct weir_queue_f
              "Rank %u's %s began at PSN %u (sq_psn), but rank %u's %s expected %u (rq_psn), and so "
              "takes its packets for %s.",
              qp->rank, weir_queue_name(qp).text, sent, remote->rank, weir_queue_name(remote).text,
-             expected,
-             behind ? "repeats: it acknowledges them and delivers nothing" : "out of order");
+             expected, behind ? "repeats" : "ones that came too early");
     weir_cite(verdict, remote->rank, weir_mark_of(&remote->attributes),
               "Rank %u's attributes were last set here.", remote->rank);
 }
@@ -196,25 +192,27 @@ static void explain_departure(const struct weir_verbs_facts *facts, struct weir_
         verdict->kind = WEIR_VERDICT_FAILED;
 }
 
+/* Someone must leave first, so it matters only if the one left behind was the worse for it. */
+static bool is_the_worse(const struct weir_verbs_facts *facts, const struct weir_queue_facts *qp)
+{
+    const struct weir_process_facts *process = qp->process;
+    enum weir_fate peers = qp->remote->process->fate;
+    bool failed = process->fate == WEIR_FATE_FAILED, matters = weir_queue_matters(facts, qp);
+    if (qp->error.record.seq)
+        return process->fate == WEIR_FATE_FINISHED ? qp->flush.seq != 0 : matters;
+    if (failed && peers == WEIR_FATE_VANISHED)
+        return true;
+    if (!matters || facts->over || !weir_qp_can_receive(qp) || weir_queue_is(qp, WEIR_QUEUE_UD))
+        return false;
+    uint64_t waited_until = peers == WEIR_FATE_FAILED ? qp->left_t : process->file.polled.t;
+    return failed ? weir_qp_is_unanswered(qp) || waited_until > qp->remote->left_t + WEIR_WHILE_NS
+                  : facts->still;
+}
+
 bool weir_find_departure(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
                          const struct weir_queue_facts *qp)
 {
-    if (!weir_qp_is_bereft(facts, qp))
-        return false;
-    /* librdmacm flushes the QP of one whose peer has died, and that excuses nobody. */
-    bool died = qp->remote->process->fate > WEIR_FATE_FINISHED;
-    bool told = died && qp->cm.seq && qp->process->fate == WEIR_FATE_FAILED;
-    bool unseen_by_program = facts->over && !qp->flush.seq;
-    if ((!weir_queue_matters(facts, qp) && !told) || unseen_by_program ||
-        (facts->over && !qp->error.record.seq))
-        return false;
-    bool waits =
-        weir_qp_can_receive(qp) && !weir_queue_is(qp, WEIR_QUEUE_UD) &&
-        (qp->process->fate == WEIR_FATE_FAILED
-             ? !died || qp->remote->left_t + WEIR_SECOND / 10 < qp->left_t ||
-                   qp->remote->process->fate == WEIR_FATE_VANISHED || weir_qp_awaits_completion(qp)
-             : facts->still);
-    if (!qp->error.record.seq && !told && !waits)
+    if (!weir_qp_is_bereft(facts, qp) || !is_the_worse(facts, qp))
         return false;
     explain_departure(facts, verdict, qp);
     return true;

@@ -1,13 +1,12 @@
 #include "doctor/verbs/counts.h"
 
+#include <errno.h>
+
+#include "record/verbs.h"
+
 enum {
     PSN_MASK = 0xffffff
 };
-
-/* A verbs program does not say that it is waiting, so only time can tell. */
-static const uint64_t quiet_ns = WEIR_SECOND / 2;
-/* Less will do for trouble that began before one of the two ends gave up. */
-static const uint64_t while_ns = WEIR_SECOND / 10;
 
 static int32_t ahead(uint32_t count, uint32_t of)
 {
@@ -31,6 +30,13 @@ bool weir_qp_is_unanswered(const struct weir_queue_facts *qp)
     if (qp->process->about->simulated)
         return ahead(qp->signalled.post_send.index, qp->sent_made.wc.index) > 0;
     return weir_cq_is_drained(qp->send_cq, qp->signalled.t);
+}
+
+bool weir_qp_was_refused_a_slot(const struct weir_queue_facts *qp)
+{
+    const struct weir_record *refusal = &qp->refusal.record;
+    return refusal->seq > MAX(qp->post.seq, qp->sent.seq) &&
+           refusal->refusal.verb == WEIR_VERB_POST_SEND && refusal->refusal.error == ENOMEM;
 }
 
 int32_t weir_qp_unreceived(const struct weir_queue_facts *qp)
@@ -89,7 +95,7 @@ bool weir_queue_matters(const struct weir_verbs_facts *facts, const struct weir_
     if (process->fate == WEIR_FATE_ALIVE)
         return queue->left_t == WEIR_STILL_THERE;
     if (process->fate == WEIR_FATE_FAILED || process->fate == WEIR_FATE_VANISHED)
-        return process->left_t - MIN(queue->left_t, process->left_t) < quiet_ns;
+        return process->left_t - MIN(queue->left_t, process->left_t) < WEIR_QUIET_NS;
     return facts->over;
 }
 
@@ -98,7 +104,8 @@ static uint64_t surely_gone_t(const struct weir_verbs_facts *facts,
                               const struct weir_queue_facts *queue)
 {
     bool unsure = facts->cut_short && queue->process->fate == WEIR_FATE_VANISHED &&
-                  !queue->process->killed_by_fault && queue->left_t == queue->process->left_t;
+                  !queue->process->killed_by_fault && !queue->process->fell_silent &&
+                  queue->left_t == queue->process->left_t;
     return unsure ? WEIR_STILL_THERE : queue->left_t;
 }
 
@@ -112,24 +119,22 @@ bool weir_queue_has_suffered(const struct weir_verbs_facts *facts,
     if (queue->process->fate == WEIR_FATE_FAILED && own_t <= peer_t)
         return true;
     if (MIN(own_t, peer_t) != WEIR_STILL_THERE)
-        return MIN(own_t, peer_t) >= t + while_ns;
-    return facts->still || facts->cut_short || facts->end >= t + quiet_ns;
+        return MIN(own_t, peer_t) >= t + WEIR_WHILE_NS;
+    return facts->still || facts->cut_short || facts->end >= t + WEIR_QUIET_NS;
 }
 
 bool weir_qp_is_bereft(const struct weir_verbs_facts *facts, const struct weir_queue_facts *qp)
 {
     const struct weir_queue_facts *remote = qp->remote;
-    if (!remote)
+    if (!remote || remote->left_t == WEIR_STILL_THERE)
         return false;
-    /* A device that had no answer after the peer was last seen shows that the peer was gone. */
-    uint64_t silence_t = MAX(qp->timeout.t, qp->error.record.t);
-    if (qp->process->fate == WEIR_FATE_VANISHED && facts->cut_short && remote->left_t < silence_t)
-        return true;
-    if (remote->process->fate == WEIR_FATE_VANISHED && remote->left_t == remote->process->left_t)
-        return surely_gone_t(facts, remote) < qp->process->left_t ||
-               (remote->left_t < qp->process->left_t && qp->process->fate == WEIR_FATE_FAILED &&
-                qp->error.record.seq);
-    return remote->left_t < qp->left_t;
+    if (surely_gone_t(facts, remote) != WEIR_STILL_THERE)
+        return remote->left_t < (remote->process->fate == WEIR_FATE_VANISHED &&
+                                         remote->left_t == remote->process->left_t
+                                     ? qp->process->left_t
+                                     : qp->left_t);
+    return qp->process->fate == WEIR_FATE_FAILED && !remote->process->sleep.seq &&
+           remote->left_t + WEIR_WHILE_NS < qp->process->left_t;
 }
 
 static enum weir_fate fate_of(const struct weir_process_facts *process)
@@ -165,8 +170,8 @@ static void settle_processes(struct weir_verbs_facts *facts, bool at_end)
     facts->over = fates[WEIR_FATE_FINISHED] + fates[WEIR_FATE_MISSING] == facts->info->ranks;
     facts->cut_short = !fates[WEIR_FATE_ALIVE] && fates[WEIR_FATE_VANISHED];
     /* Virtual time stops with the job. */
-    facts->still =
-        facts->end - facts->last_progress >= quiet_ns || (stopped && facts->info->virtual_time);
+    facts->still = facts->end - facts->last_progress >= WEIR_QUIET_NS ||
+                   (stopped && facts->info->virtual_time);
 }
 
 static void list_parks(struct weir_verbs_facts *facts)
@@ -229,6 +234,18 @@ static void link_ends(struct weir_verbs_facts *facts, struct weir_queue_facts *q
         remote->source = qp;
 }
 
+static void note_silence(const struct weir_queue_facts *qp)
+{
+    const struct weir_queue_facts *remote = qp->remote;
+    const struct weir_record *error = &qp->error.record;
+    bool gave_up =
+        error->kind != WEIR_KIND_ASYNC_EVENT && error->wc.status == WEIR_WC_RETRY_EXC_ERR;
+    if (remote && remote->remote == qp && weir_qp_can_receive(remote) &&
+        weir_psns_agree(qp, remote))
+        remote->process->fell_silent |=
+            MAX(qp->timeout.t, gave_up ? error->t : 0) > remote->process->left_t;
+}
+
 /* The completions that a QP has put in its CQs and nobody has taken. A real device does not say,
  * but over a sound connection it has done all that it had receives for. */
 static void add_due(struct weir_queue_facts *qp)
@@ -256,6 +273,8 @@ void weir_verbs_facts_add_up(struct weir_verbs_facts *facts, bool at_end)
         link_queue(facts, facts->queues->pdata[i]);
     for (guint i = 0; i < facts->qps->len; i++)
         link_ends(facts, facts->qps->pdata[i]);
+    WEIR_EACH (struct weir_queue_facts, qp, facts->qps)
+        note_silence(qp);
     WEIR_EACH (struct weir_queue_facts, qp, facts->qps)
         if (qp->source && weir_queue_matters(facts, qp->source) && weir_qp_can_receive(qp))
             qp->receiver->wanted += MAX(0, weir_qp_unreceived(qp));

@@ -5,6 +5,11 @@
 
 #include "doctor/verbs/facts.h"
 
+/* A verbs program does not say that it is waiting, so only time can tell. */
+#define WEIR_QUIET_NS (WEIR_SECOND / 2)
+/* Less will do for trouble that began before one of the two ends went. */
+#define WEIR_WHILE_NS (WEIR_SECOND / 10)
+
 /* Links the queues, and works out fates and sums. Before the end, every process is alive. */
 void weir_verbs_facts_add_up(struct weir_verbs_facts *facts, bool at_end);
 
@@ -14,6 +19,8 @@ int32_t weir_qp_unretired(const struct weir_queue_facts *qp);
 bool weir_qp_awaits_completion(const struct weir_queue_facts *qp);
 /* It has one that the device, as far as can be told, has not finished. */
 bool weir_qp_is_unanswered(const struct weir_queue_facts *qp);
+/* Its last post was refused for want of a slot, and it has polled none free since. */
+bool weir_qp_was_refused_a_slot(const struct weir_queue_facts *qp);
 /* Messages sent to it that it has not polled. */
 int32_t weir_qp_unreceived(const struct weir_queue_facts *qp);
 /* How many of its messages have no receive to land in. */

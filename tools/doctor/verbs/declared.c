@@ -105,6 +105,7 @@ static bool trace_trip(const struct weir_verbs_facts *facts, const struct weir_q
         /* A credit travels only with a message. */
         (weir_qp_unreceived(receiver) > 0 ? gap(here->spent, there->arrived) : 0) +
             (weir_qp_unreceived(sender) > 0 ? gap(there->granted, here->returned) : 0),
+        weir_process_is_absent(facts, receiver->process),
     };
     return true;
 }
@@ -113,15 +114,17 @@ static struct weir_phrase park_phrase(const struct weir_verbs_facts *facts,
                                       const struct weir_record *park)
 {
     const struct weir_queue_facts *qp = qp_of(facts, park->rank, park->park.id);
-    return weir_phrase("Rank %u has %s%s waiting for %s in its %s%s%s", park->rank,
-                       weir_count_of(park->park.count, qp && park->park.lacks == WEIR_LACKS_BALANCE
-                                                           ? "send"
-                                                           : "operation")
-                           .text,
-                       qp && qp->remote ? weir_phrase(" to rank %u", qp->remote->rank).text : "",
-                       weir_declared_lack(facts, park).text,
-                       weir_dictionary_word(&facts->dictionary->waiters, park->park.waiter),
-                       qp ? " on " : "", qp ? weir_queue_name(qp).text : "");
+    bool for_message = park->park.lacks == WEIR_LACKS_MESSAGE;
+    struct weir_phrase peer =
+        qp && qp->remote ? weir_phrase(" %s rank %u", for_message ? "from" : "to", qp->remote->rank)
+                         : (struct weir_phrase){""};
+    return weir_phrase(
+        "Rank %u has %s%s waiting for %s%s in its %s%s%s", park->rank,
+        weir_count_of(park->park.count, qp && !for_message ? "send" : "operation").text,
+        for_message ? "" : peer.text, weir_declared_lack(facts, park).text,
+        for_message ? peer.text : "",
+        weir_dictionary_word(&facts->dictionary->waiters, park->park.waiter), qp ? " on " : "",
+        qp ? weir_queue_name(qp).text : "");
 }
 
 /* Leaks. */
@@ -227,6 +230,24 @@ static bool explain_lost_in_transit(struct weir_verdict *verdict, const struct t
     return true;
 }
 
+/* The books say that buffers are held, and the queue says that they are all back. */
+static bool explain_forgotten_release(struct weir_verdict *verdict, const struct trip *trip)
+{
+    const struct weir_queue_facts *queue = trip->receiver->receiver;
+    const struct weir_balance *held = &trip->circuit.held;
+    int64_t all = queue->most_receives ? queue->most_receives : queue->about->queue.receive_size;
+    bool topped_up =
+        queue->room.credit.value >= all && queue->receive_post.post_receive.index > all;
+    if (held->value <= 0 || !topped_up)
+        return false;
+    verdict->cause = WEIR_CAUSE_CREDIT_LEAKED;
+    weir_blame_queue(verdict, trip->receiver);
+    weir_cite(verdict, queue->rank, held->changed,
+              "Rank %u has reposted all its receive buffers, but never counted %s as owed.",
+              queue->rank, weir_count_of(held->value, trip->unit.text).text);
+    return true;
+}
+
 /* Blockages. */
 
 /* What is lacking comes back only with a completion. */
@@ -281,6 +302,8 @@ static void explain_credits(const struct weir_verbs_facts *facts, struct weir_ve
                  circuit->balance.issued);
         return;
     }
+    if (explain_forgotten_release(verdict, trip))
+        return;
     verdict->cause = weir_explain_circuit(verdict, circuit, &excuse);
     weir_blame_queue(verdict, receiver);
     if (verdict->cause == WEIR_CAUSE_UNSIGNALLED)

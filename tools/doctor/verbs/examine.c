@@ -27,12 +27,13 @@ static bool find_stuck_queue(const struct weir_verbs_facts *facts, struct weir_v
 static bool find_hang(const struct weir_verbs_facts *facts, struct weir_verdict *verdict)
 {
     return find_in(facts, verdict, facts->queues, weir_find_overrun) ||
-           find_stuck_queue(facts, verdict) || weir_find_refused_call(facts, verdict) ||
+           find_stuck_queue(facts, verdict) ||
            find_in(facts, verdict, facts->qps, weir_find_loss) ||
            find_in(facts, verdict, facts->qps, weir_find_silence) ||
-           weir_find_declared_blockage(facts, verdict) ||
-           find_in(facts, verdict, facts->queues, weir_find_neglect) ||
-           find_in(facts, verdict, facts->qps, weir_find_departure);
+           weir_find_declared_blockage(facts, verdict) || weir_find_refused_call(facts, verdict) ||
+           find_in(facts, verdict, facts->queues, weir_find_unread_messages) ||
+           find_in(facts, verdict, facts->qps, weir_find_departure) ||
+           find_in(facts, verdict, facts->queues, weir_find_unread_sends);
 }
 
 /* The first with that fate to have gone, or NULL. */
@@ -206,11 +207,24 @@ static void say_ok(const struct weir_verbs_facts *facts, struct weir_verdict *ve
     if (say_what_is_missing(facts, verdict))
         return;
     verdict->kind = WEIR_VERDICT_OK;
-    weir_say(verdict, "%s finished, and no QP failed.",
-             facts->info->ranks == 1   ? "The process"
-             : facts->info->ranks == 2 ? "Both processes"
-                                       : "Every process");
+    const struct weir_process_facts *vanished = first_with(facts, WEIR_FATE_VANISHED);
+    if (vanished)
+        weir_say(verdict,
+                 "No QP failed. Rank %u was killed or called _exit(), and its peers finished.",
+                 vanished->about->rank);
+    else
+        weir_say(verdict, "Every process finished, and no QP failed.");
     remark_on_stuck_queue(facts, verdict);
+}
+
+/* A child that leaves by _exit(), or a server that is killed once its clients are done. */
+static bool only_stragglers_vanished(const struct weir_verbs_facts *facts)
+{
+    WEIR_EACH (struct weir_queue_facts, qp, facts->qps)
+        if (is_connected(facts, qp) &&
+            !(qp->remote && qp->remote->process->fate == WEIR_FATE_FINISHED))
+            return false;
+    return facts->cut_short && first_with(facts, WEIR_FATE_FINISHED);
 }
 
 static void say_running(const struct weir_verbs_facts *facts, struct weir_verdict *verdict)
@@ -228,10 +242,7 @@ static bool find_bad_end(const struct weir_verbs_facts *facts, struct weir_verdi
 {
     const struct weir_process_facts *failed = first_with(facts, WEIR_FATE_FAILED),
                                     *vanished = first_with(facts, WEIR_FATE_VANISHED);
-    bool died =
-        vanished &&
-        (vanished->killed_by_fault ||
-         (failed && vanished->left_t + WEIR_SECOND / 10 < failed->left_t && !vanished->sleep.seq));
+    bool died = vanished && vanished->killed_by_fault;
     if (!died && !failed)
         return false;
     verdict->kind = WEIR_VERDICT_FAILED;
@@ -243,12 +254,11 @@ static bool find_bad_end(const struct weir_verbs_facts *facts, struct weir_verdi
 
 static void say_cut_short(const struct weir_verbs_facts *facts, struct weir_verdict *verdict)
 {
-    const struct weir_process_facts *vanished = first_with(facts, WEIR_FATE_VANISHED);
     weir_say(verdict,
              "The trace ends while the job could still move: it was killed, or stopped early.");
     for (const struct weir_process_facts *process = facts->processes;
          process < facts->processes + facts->info->ranks; process++) {
-        if (!process->file.stopped_t && (process->fate != WEIR_FATE_VANISHED || !vanished))
+        if (!process->file.stopped_t && process->fate != WEIR_FATE_VANISHED)
             continue;
         weir_blame(verdict, process->about ? (int64_t)process->about->rank : -1);
         weir_cite(verdict, process->last.rank, weir_mark_of(&process->last),
@@ -274,10 +284,13 @@ static void decide(const struct weir_verbs_facts *facts, struct weir_verdict *ve
             say_ok(facts, verdict);
     } else if (at_rest && find_hang(facts, verdict)) {
         grade_hang(facts, verdict);
-    } else if (facts->still && is_any_connected(facts) && !first_with(facts, WEIR_FATE_FAILED)) {
+    } else if (facts->still && is_any_connected(facts) && !first_with(facts, WEIR_FATE_FAILED) &&
+               !only_stragglers_vanished(facts)) {
         say_idle(facts, verdict);
     } else if (!find_bad_end(facts, verdict)) {
-        (alive ? say_running : say_cut_short)(facts, verdict);
+        (alive                             ? say_running
+         : only_stragglers_vanished(facts) ? say_ok
+                                           : say_cut_short)(facts, verdict);
     }
 }
 

@@ -103,6 +103,9 @@ static void note_queue(struct weir_queue_facts *queue, const struct weir_moment 
         note_post(queue, record);
         break;
     case WEIR_KIND_POST_RECEIVE:
+        if (record->post_receive.index == queue->receive_post.post_receive.index + 1 &&
+            (queue->most_receives || !queue->receive_post.seq))
+            queue->most_receives = MAX(queue->most_receives, record->post_receive.balance);
         queue->receive_post = *record;
         break;
     case WEIR_KIND_WC:

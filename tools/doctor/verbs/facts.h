@@ -31,6 +31,7 @@ struct weir_process_facts {
     struct weir_record port;      /* The last news of it. */
     struct weir_failure cm, refusal, error;
     bool closed, killed_by_fault;
+    bool fell_silent; /* A peer's requests got no answer after it was last seen. */
 };
 
 struct weir_queue_facts {
@@ -52,6 +53,8 @@ struct weir_queue_facts {
     struct weir_record rnr, timeout;      /* Of its own requests. */
     struct weir_failure discard;
     uint32_t posts_to_remote; /* Datagrams that were seen to go where the last one did. */
+
+    int64_t most_receives; /* Ever posted at once, if the trace shows them from the first. */
 
     /* A CQ's. */
     struct weir_record armed, empty, polled;

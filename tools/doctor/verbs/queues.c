@@ -1,7 +1,5 @@
 /* Four queues can be the wrong way round for ever: a receive queue empty, a send queue full, a CQ
  * too full, or a CQ that nobody looks in. */
-#include <errno.h>
-
 #include "doctor/verbs/causes.h"
 
 /* Receive queues. */
@@ -21,10 +19,7 @@ static void cite_receives(struct weir_verdict *verdict, const struct weir_queue_
                   "Rank %u has never posted a receive to %s.", remote->rank,
                   weir_queue_name(receiver).text);
     if (receiver->refusal.record.seq > last->seq)
-        weir_cite(verdict, remote->rank, weir_mark_of(&receiver->refusal.record),
-                  "Its last call on that queue failed (%s)%s.",
-                  g_strerror(receiver->refusal.record.refusal.error),
-                  weir_reason_of(&receiver->refusal).text);
+        weir_cite_refusal(verdict, receiver);
 }
 
 void weir_explain_starvation(struct weir_verdict *verdict, const struct weir_queue_facts *qp)
@@ -133,16 +128,10 @@ void weir_cite_unsignalled_posts(struct weir_verdict *verdict, const struct weir
                           weir_phrase("on %s", weir_way_name(qp).text).text);
 }
 
-static bool was_refused_a_slot(const struct weir_queue_facts *qp)
-{
-    const struct weir_record *refusal = &qp->refusal.record;
-    return refusal->seq > MAX(qp->post.seq, qp->sent.seq) &&
-           refusal->refusal.verb == WEIR_VERB_POST_SEND && refusal->refusal.error == ENOMEM;
-}
-
 static bool is_full(const struct weir_queue_facts *qp)
 {
-    return was_refused_a_slot(qp) || weir_qp_unretired(qp) == (int64_t)qp->about->queue.size;
+    return weir_qp_was_refused_a_slot(qp) ||
+           weir_qp_unretired(qp) == (int64_t)qp->about->queue.size;
 }
 
 static bool is_watched(const struct weir_queue_facts *cq)
@@ -167,7 +156,7 @@ bool weir_find_unsignalled(const struct weir_verbs_facts *facts, struct weir_ver
         !weir_queue_matters(facts, qp))
         return false;
     bool stuck = facts->still || qp->process->fate == WEIR_FATE_FAILED;
-    if (!was_refused_a_slot(qp) &&
+    if (!weir_qp_was_refused_a_slot(qp) &&
         !(stuck && (is_full(qp) || (!qp->signalled.seq && waits_only_for_sends(facts, qp)))))
         return false;
     verdict->cause = WEIR_CAUSE_UNSIGNALLED;
@@ -184,7 +173,7 @@ bool weir_find_unsignalled(const struct weir_verbs_facts *facts, struct weir_ver
     weir_say(verdict, " Set IBV_SEND_SIGNALED on at least one post in every %u.",
              qp->about->queue.size);
     weir_cite_unsignalled_posts(verdict, qp);
-    if (was_refused_a_slot(qp))
+    if (weir_qp_was_refused_a_slot(qp))
         weir_cite(verdict, qp->rank, weir_mark_of(&qp->refusal.record),
                   "ibv_post_send failed here with ENOMEM.");
     return true;
@@ -291,8 +280,8 @@ static const char *why_no_event(const struct weir_queue_facts *cq)
                : "it is armed only for solicited messages";
 }
 
-void weir_explain_neglect(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
-                          const struct weir_queue_facts *cq)
+static void explain_neglect(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
+                            const struct weir_queue_facts *cq)
 {
     const struct weir_process_facts *process = cq->process;
     verdict->cause = WEIR_CAUSE_NO_PROGRESS;
@@ -305,9 +294,10 @@ void weir_explain_neglect(const struct weir_verbs_facts *facts, struct weir_verd
         weir_say(verdict, ", and no event will come for that CQ: %s", why_no_event(cq));
     WEIR_EACH (struct weir_queue_facts, other, facts->queues) {
         if (other->rank == cq->rank && other != cq && is_watched(other)) {
+            weir_say(verdict, ". It looks in %s instead", weir_queue_name(other).text);
             weir_cite(verdict, cq->rank,
                       weir_mark_of(other->empty.seq ? &other->empty : &other->armed),
-                      "It has been looking in %s instead.", weir_queue_name(other).text);
+                      "It has waited on %s since here.", weir_queue_name(other).text);
             break;
         }
     }
@@ -320,21 +310,32 @@ void weir_explain_neglect(const struct weir_verbs_facts *facts, struct weir_verd
               cq->armed.notify.step == WEIR_NOTIFY_TAKEN ? "woken" : "armed");
 }
 
+/* On a real device the completions are only inferred, and a poll that finds none refutes them. */
+static bool find_neglect(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
+                         const struct weir_queue_facts *cq, const struct weir_queue_facts *qp)
+{
+    const struct weir_process_facts *process = cq->process;
+    bool refuted = !process->about->simulated && cq->empty.seq > process->last_work.seq &&
+                   !process->sleep.seq && !weir_process_is_absent(facts, process);
+    bool waited = facts->still || is_watched(qp->send_cq) || is_watched(qp->receive_cq);
+    if (refuted || !waited || !weir_queue_has_suffered(facts, qp, process->progress.t))
+        return false;
+    explain_neglect(facts, verdict, cq);
+    return true;
+}
+
+bool weir_find_unread_messages(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
+                               const struct weir_queue_facts *cq)
+{
+    return cq->receives_due && find_neglect(facts, verdict, cq, feeder_of(facts, cq));
+}
+
 /* Many programs take send completions only when they need the slots, so those alone prove little.
  */
-bool weir_find_neglect(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
-                       const struct weir_queue_facts *cq)
+bool weir_find_unread_sends(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
+                            const struct weir_queue_facts *cq)
 {
-    const struct weir_queue_facts *qp =
-        cq->sends_due || cq->receives_due ? feeder_of(facts, cq) : NULL;
-    if (!qp || !weir_queue_has_suffered(facts, qp, cq->process->progress.t) ||
-        !(facts->still || is_watched(qp->send_cq) || is_watched(qp->receive_cq)))
-        return false;
-    bool looked = !cq->process->about->simulated && cq->empty.seq > cq->process->last_work.seq &&
-                  !cq->process->sleep.seq && !weir_process_is_absent(facts, cq->process);
-    bool in_the_way = cq->receives_due || is_full(qp) || cq->armed.seq || !cq->polled.seq;
-    if (looked || !in_the_way)
-        return false;
-    weir_explain_neglect(facts, verdict, cq);
-    return true;
+    const struct weir_queue_facts *qp = cq->sends_due ? feeder_of(facts, cq) : NULL;
+    return qp && (is_full(qp) || cq->armed.seq || !cq->polled.seq) &&
+           find_neglect(facts, verdict, cq, qp);
 }
