@@ -36,8 +36,11 @@ load ../support/export
 
 @test "a window has the packets to and from its ranks" {
     weir run ring
-    wireshark run.trace --rank 1 --from 100us --to 150us
-    holds 'length == (kind("packet") | count((.rank == 1 or .peer == 1) and .t >= 1e5 and .t <= 1.5e5))'
+    local from to
+    from=$(time_of 'map(select(.kind == "post"))[20]')
+    to=$(time_of 'map(select(.kind == "post"))[60]')
+    wireshark run.trace --rank 1 --from "${from}ns" --to "${to}ns"
+    holds "length == (kind(\"packet\") | count((.rank == 1 or .peer == 1) and .t >= $from and .t <= $to))"
     holds 'any(.["ip.src"] == "10.0.0.2") and any(.["ip.dst"] == "10.0.0.2")'
     run -2 weir export run.trace --to 1us -o none.pcap
     says "no packets for these ranks and times"

@@ -34,11 +34,14 @@ load ../support/export
 
 @test "a window opens on how things stood, and has only its ranks" {
     weir run flood --fault "drop rate=0.02" --set ack_timeout=10us
-    perfetto run.trace --rank 1 --from 100us --to 200us
-    holds '.[:-2] | all(.rank == 1 and .t >= 1e5 and .t <= 2e5)'
-    holds 'any(.t == 1e5 and .name == "connected")'
-    holds 'map(select(.track[2] == "peer-credits · rank 0, high lane"))[0].counter_value ==
-           (kind("credit") | map(select(.rank == 1 and .ledger == "peer-credits" and .lane == "high" and .t < 1e5)) | last.value)'
+    local from to
+    from=$(($(time_of 'map(select(.kind == "post"))[20]') + 1))
+    to=$(time_of 'map(select(.kind == "post"))[100]')
+    perfetto run.trace --rank 1 --from "${from}ns" --to "${to}ns"
+    holds ".[:-2] | all(.rank == 1 and .t >= $from and .t <= $to)"
+    holds "any(.t == $from and .name == \"connected\")"
+    holds "$from"' as $from | map(select(.track[2] == "peer-credits · rank 0, high lane"))[0].counter_value ==
+           (kind("credit") | map(select(.rank == 1 and .ledger == "peer-credits" and .lane == "high" and .t < $from)) | last.value)'
     perfetto run.trace
     holds 'any(.track[1] == "faults and errors" and (.name | startswith("a packet was lost")))'
 }

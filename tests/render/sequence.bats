@@ -1,5 +1,6 @@
 # weir draw sequence and credits, on real runs.
 load ../support/launch
+load ../support/export
 
 @test "text goes to standard output, in ASCII unless the locale is UTF-8" {
     weir run credit-withheld
@@ -23,14 +24,33 @@ load ../support/launch
     local left_out=${BASH_REMATCH[1]} window
     read -ra window <<<"${BASH_REMATCH[2]}"
     run -0 env LC_ALL=C weir draw sequence run.trace "${window[@]}"
-    [[ $output != *"left out"* ]] && ((${#lines[@]} > left_out / 2))
+    [[ $output != *"left out"* ]]
+    ((${#lines[@]} > left_out / 2))
 
-    LC_ALL=C weir draw sequence run.trace --from 140us --to 300us --rank 0,2 -o window.txt
+    local from to
+    from=$(time_of 'map(select(.kind == "post" and .rank == 0))[2]')
+    to=$(time_of 'map(select(.kind == "post" and .path == "read" and .rank == 0 and .peer == 2))[1]')
+    window=(--from "${from}ns" --to "${to}ns" --rank "0,2")
+    LC_ALL=C weir draw sequence run.trace "${window[@]}" -o window.txt
     grep -q '^ *rank 0  *rank 2$' window.txt
-    grep -q '<rrrrrrrrrrrr.*RDMA read of 100 KiB' window.txt
-    awk '$2 == "us" && ($1 < 140 || $1 > 300) { exit 1 }' window.txt
-    [[ $(grep -c '\*.*#[0-9]' window.txt) == $(weir dump run.trace --json --kind post --from 140us --to 300us \
-        --rank 0,2 --peer 0,2 | jq -s 'map(select(.type != "none")) | length') ]]
+    grep -q '<rrrrrrrrrrrr.*RDMA read of' window.txt
+    awk -v from="$from" -v to="$to" '$2 == "us" && ($1 * 1000 < from - 0.5 || $1 * 1000 > to + 0.5) { exit 1 }' window.txt
+    [[ $(grep -c '\*.*#[0-9]' window.txt) == $(weir dump run.trace --json --kind post "${window[@]}" --peer 0,2 |
+        jq -s 'map(select(.type != "none")) | length') ]]
+}
+
+@test "states counts the edges of its ranks and window, and credits ends where the window does" {
+    weir run credit-withheld
+    weir draw states run.trace --machine qp -o all.dot
+    grep -q "prepare ×4" all.dot
+    local connected
+    connected=$(time_of 'map(select(.to == "connected" and .rank == 0))[0]')
+    weir draw states run.trace --rank 0 --from "${connected}ns" -o late.dot
+    [[ $(grep -c penwidth late.dot) == 1 ]]
+    grep -q 'waiting-ack" -> "endpoint.connected".*penwidth' late.dot
+    weir draw credits run.trace --to "$(time_of 'map(select(.kind == "post"))[0]')ns" -o c.svg
+    grep -q ">3 at the sender<" c.svg
+    grep -q ">1 in flight<" c.svg
 }
 
 @test "a long run's picture is wider than it is tall, unless more is asked for" {

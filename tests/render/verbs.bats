@@ -6,7 +6,7 @@ load ../support/export
 
 setup_file() {
     exec_setup_file
-    exec_stage bin/verbs_credits tests/odd_names
+    exec_stage bin/verbs_credits bin/verbs-mistakes tests/odd_names
 }
 
 teardown_file() {
@@ -34,6 +34,7 @@ print("\n".join(node.text or "" for node in tree.parse(sys.argv[1]).findall(".//
     run -0 env LC_ALL=C weir draw sequence run.trace
     says "INIT -> RTR -> RTS"
     says "x20"
+    says "19 receives left"
     [[ $(grep -c '\*.*#[1-5] send of 2.4.* KiB on QP' <<<"$output") == 10 ]]
     weir draw sequence run.trace -o s.svg
     shows s.svg ibv_rc_pingpong "#1 send of"
@@ -77,7 +78,7 @@ print("\n".join(node.text or "" for node in tree.parse(sys.argv[1]).findall(".//
     run -0 env LC_ALL=C weir draw sequence run.trace --events 1000
     says "~~> credit message"
     says "returns 3 credits"
-    says "3 credits left"
+    says "1 credit left"
     says "session: new -> open"
     weir draw states run.trace --machine session -o m.svg
     shows m.svg "connect ×2"
@@ -86,8 +87,7 @@ print("\n".join(node.text or "" for node in tree.parse(sys.argv[1]).findall(".//
 @test "a declared leak is in every picture of a flight trace" {
     recorded as_user weir exec -o run.trace --set trace_tail=4KiB --stall 200ms -- verbs_credits --bug leak
     weir draw credits run.trace -o c.svg
-    shows c.svg "Stalled at the end"
-    grep -qE '^[0-9]+ missing$' text
+    shows c.svg "Stalled at the end" "2 missing" "2 owed"
     weir draw waits run.trace -o w.svg
     shows w.svg "credit-leaked" "waits for"
     run -0 weir draw sequence run.trace
@@ -123,4 +123,22 @@ print("\n".join(node.text or "" for node in tree.parse(sys.argv[1]).findall(".//
     holds "map([.[\"bth.opcode\", \"bth.destqp\", \"reth.r_key\", \"deth.srcqp\"]]) ==
            [[43, $uc, $rkey, null], [101, $ud, null, $ud]]"
     holds 'all(.immdt == "0a:0b:0c:0d" or .immdt == "0a0b0c0d")'
+}
+
+@test "a program without annotations is seen to stall on its queues" {
+    recorded as_user weir exec -o run.trace --stall 200ms -- verbs-mistakes rnr-srq
+    weir draw credits run.trace -o c.svg
+    shows c.svg "SRQ" ": receive-buffers" "Stalled at the end" "not posted"
+    run -0 weir draw sequence run.trace
+    says "the peer had no receive posted"
+    says "Left waiting"
+    [[ $output != *"left out"* ]]
+
+    rm -r run.trace
+    recorded as_user weir exec -o run.trace --stall 200ms -- verbs-mistakes never-signals
+    weir draw credits run.trace -o c.svg
+    shows c.svg ": send-slots" "Stalled at the end"
+    run -0 weir draw sequence run.trace
+    says "unsignalled"
+    says "fails: ENOMEM"
 }

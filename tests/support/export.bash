@@ -45,3 +45,8 @@ packets_match() {
     holds 'map([.["bth.opcode", "bth.destqp", "bth.psn"], (.["frame.time_epoch"] | tonumber * 1e9 | round)]) ==
            (kind("packet") | map([.opcode, .dest_qp, .psn, .t]))'
 }
+
+# time_of FILTER: in nanoseconds, that of the record of run.trace which this jq filter picks out.
+time_of() {
+    weir dump run.trace --json | jq -es "$1 | .t"
+}

@@ -11,7 +11,6 @@
 
 enum {
     MOST_ENDING_LINES = 3, /* For each rank. */
-    LONGEST_CAPTION = 72,
 };
 
 static void put_qp_chains(GString *text, const struct weir_trace *trace,
@@ -36,16 +35,17 @@ static void put_qp_chains(GString *text, const struct weir_trace *trace,
 }
 
 /* A long text, such as a failure's, would make the whole picture wide. */
-static void shorten(GString *text)
+static void shorten(GString *text, glong longest)
 {
     g_autofree char *printable = weir_text_printable(text->str);
-    bool is_long = g_utf8_strlen(printable, -1) > LONGEST_CAPTION;
+    bool is_long = g_utf8_strlen(printable, -1) > longest;
     if (is_long)
-        *g_utf8_offset_to_pointer(printable, LONGEST_CAPTION - 1) = '\0';
+        *g_utf8_offset_to_pointer(printable, longest - 1) = '\0';
     g_string_append(g_string_assign(text, printable), is_long ? "\u2026" : "");
 }
 
-char *weir_scene_caption(const struct weir_story *story, const struct weir_scene *scene)
+char *weir_scene_caption(const struct weir_story *story, const struct weir_scene *scene,
+                         glong longest)
 {
     const struct weir_record *record = &scene->record;
     bool with_peer = story->rank_count > 2; /* With two lifelines, it goes without saying. */
@@ -60,7 +60,7 @@ char *weir_scene_caption(const struct weir_story *story, const struct weir_scene
     weir_phrase_payment(text, story->trace, &scene->end);
     if (scene->repeats)
         g_string_append_printf(text, " \u00d7%" PRIu64, scene->repeats + 1);
-    shorten(text);
+    shorten(text, longest);
     return g_string_free(text, FALSE);
 }
 
@@ -89,7 +89,7 @@ char *weir_story_note(const struct weir_story *story)
     if (story->rank_count < info->ranks)
         g_string_append_printf(note, " Only %zu of %u ranks; --rank chooses others.",
                                story->rank_count, info->ranks);
-    if (!info->rank[story->ranks[0]].complete)
+    if (story->overview.lacks_records)
         g_string_append(note, " The trace lacks some records.");
     return g_string_free(note, FALSE);
 }
@@ -167,6 +167,11 @@ static void add_waits(GPtrArray *lines, const struct weir_story *story, uint64_t
             g_ptr_array_add(lines, g_strdup_printf("Rank %u waits for %s: %s", wait->rank,
                                                    wait->awaits, wait->what));
         }
+    }
+    for (size_t i = 0; lines->len && i < story->rank_count; i++) {
+        const struct weir_wait_node *node = &graph->ranks[story->ranks[i]];
+        if (!node->waits->len && node->activity)
+            g_ptr_array_add(lines, g_strdup_printf("Rank %u: %s", story->ranks[i], node->activity));
     }
     weir_wait_graph_free(graph);
 }

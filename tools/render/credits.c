@@ -84,10 +84,18 @@ static enum interest interest_of(const struct weir_series *series)
     return series->circulates && series->account.which != WEIR_LEDGER_ALLOWANCE ? BUSY : BUSY_POOL;
 }
 
+/* A program's own come first, and then Weir's, which are listed from the wire upward. */
+static int place_of_pool(const struct weir_series *series)
+{
+    return series->account.which >= WEIR_FIRST_DECLARED ? -1 : series->account.which;
+}
+
 static int most_telling_first(gconstpointer left, gconstpointer right)
 {
     const struct weir_series *a = *(void *const *)left, *b = *(void *const *)right;
     int order = (int)interest_of(b) - (int)interest_of(a);
+    if (!order && interest_of(a) == BUSY_POOL)
+        order = place_of_pool(a) - place_of_pool(b);
     return order ? order : (b->spent > a->spent) - (b->spent < a->spent);
 }
 

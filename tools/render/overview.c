@@ -94,11 +94,18 @@ void weir_overview_take(struct weir_overview *overview, const struct weir_trace 
                                        g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(GTree) flows = g_tree_new(compare_flows);
     g_autoptr(GTree) waits = g_tree_new_full(compare_waiters, NULL, g_free, NULL);
+    const struct weir_trace_info *info = weir_trace_info(trace);
+    g_autofree uint64_t *last_seq = g_new0(uint64_t, info->ranks);
+    for (uint32_t rank = 0; rank < info->ranks; rank++)
+        overview->lacks_records |= !info->rank[rank].present || info->rank[rank].facts_lost;
     struct weir_cursor *cursor = weir_cursor_new(trace);
     for (const struct weir_moment *moment;
          (moment = weir_cursor_next(cursor)) && moment->record.t <= filter->to_ns;) {
         const struct weir_record *record = &moment->record;
         overview->end_ns = record->t;
+        overview->lacks_records |=
+            !info->rank[record->rank].complete && record->seq > last_seq[record->rank] + 1;
+        last_seq[record->rank] = record->seq;
         note_waiter(waits, record);
         if (record->peer != WEIR_NO_PEER)
             note_flow(flows, record, record->t >= filter->from_ns);

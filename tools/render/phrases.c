@@ -1,6 +1,7 @@
 #include "render/phrases.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -13,9 +14,14 @@ void weir_phrase_amount(GString *text, int64_t count, enum weir_currency currenc
     g_string_append_printf(text, "%" PRId64 " %s", count, count == 1 ? row->one : row->many);
 }
 
+/* A declared ledger has only the one name, which is most likely a plural. */
 static void put_amount(GString *text, const struct weir_trace *trace, int64_t count, uint8_t ledger)
 {
-    g_string_append_printf(text, "%" PRId64 " %s", count, weir_ledger_unit(trace, ledger, count));
+    const char *unit = weir_ledger_unit(trace, ledger, count);
+    g_string_append_printf(text, "%" PRId64 " %s", count, unit);
+    if (count == 1 && strlen(unit) > 1 && g_str_has_suffix(unit, "s") &&
+        !g_str_has_suffix(unit, "ss"))
+        g_string_truncate(text, text->len - 1);
 }
 
 static void put_lack(GString *text, const struct weir_trace *trace, unsigned lacks, uint8_t ledger)
@@ -163,6 +169,12 @@ void weir_phrase_fields(GString *text, const struct weir_trace *trace,
             g_string_append_c(text, *at);
 }
 
+static void put_reason(GString *text, const char *reason)
+{
+    if (*reason)
+        g_string_append_printf(text, ": %s", reason);
+}
+
 void weir_phrase_record(GString *text, const struct weir_trace *trace,
                         const struct weir_record *record, const char *extra, bool with_peer)
 {
@@ -203,6 +215,7 @@ void weir_phrase_record(GString *text, const struct weir_trace *trace,
         g_string_append_printf(text, "%s (PSN %u)",
                                weir_words_meaning(&weir_mishap_words, record->mishap.what),
                                record->mishap.psn);
+        put_reason(text, extra);
         break;
     case WEIR_KIND_FAILURE:
     case WEIR_KIND_FAULT:
@@ -212,6 +225,8 @@ void weir_phrase_record(GString *text, const struct weir_trace *trace,
     default:
         if (!weir_phrase_verbs(text, trace, record, with_peer))
             weir_phrase_fields(text, trace, record, extra);
+        else
+            put_reason(text, extra);
     }
 }
 

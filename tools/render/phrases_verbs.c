@@ -32,8 +32,11 @@ static void put_completion(GString *text, const struct weir_trace *trace,
                            const struct weir_record *record)
 {
     const struct weir_wc_record *wc = &record->wc;
-    if (wc->receive && wc->status == WEIR_WC_OK && record->peer != WEIR_NO_PEER)
+    if (record->kind == WEIR_KIND_WC && wc->receive && wc->status == WEIR_WC_OK &&
+        record->peer != WEIR_NO_PEER) {
+        g_string_append_printf(text, "%d receive%s left", wc->balance, wc->balance == 1 ? "" : "s");
         return;
+    }
     if (wc->receive)
         g_string_append(text, "a receive");
     else

@@ -11,9 +11,12 @@
 struct weir_pockets *weir_pockets_new(const struct weir_trace *trace)
 {
     struct weir_pockets *pockets = g_new(struct weir_pockets, 1);
-    *pockets =
-        (struct weir_pockets){trace, weir_subjects_new(g_free), weir_subjects_new(g_free),
-                              g_ptr_array_new(), g_new0(uint64_t, weir_trace_info(trace)->ranks)};
+    *pockets = (struct weir_pockets){trace,
+                                     weir_subjects_new(g_free),
+                                     weir_subjects_new(g_free),
+                                     weir_subjects_new(g_free),
+                                     g_ptr_array_new(),
+                                     g_new0(uint64_t, weir_trace_info(trace)->ranks)};
     return pockets;
 }
 
@@ -21,6 +24,7 @@ void weir_pockets_free(struct weir_pockets *pockets)
 {
     g_hash_table_unref(pockets->by_account);
     g_hash_table_unref(pockets->stalls);
+    g_hash_table_unref(pockets->traffic);
     g_ptr_array_unref(pockets->series);
     g_free(pockets->unbroken_to);
     g_free(pockets);
@@ -34,6 +38,7 @@ const GPtrArray *weir_pockets_series(const struct weir_pockets *pockets)
 void weir_pockets_finish(struct weir_pockets *pockets)
 {
     pockets->finished = true;
+    weir_traffic_settle(pockets);
 }
 
 static struct weir_purse *purse_of(struct weir_pockets *pockets, struct weir_subject account)
@@ -233,6 +238,7 @@ size_t weir_pockets_follow(struct weir_pockets *pockets, const struct weir_recor
     pockets->touched = touched;
     pockets->touched_count = 0;
     bool on_lane = !info->verbs && record->peer != WEIR_NO_PEER;
+    weir_traffic_follow(pockets, record);
     if (record->kind == WEIR_KIND_CREDIT)
         follow_credit(pockets, record);
     else if (on_lane && (record->kind == WEIR_KIND_ARRIVE ||

@@ -45,7 +45,7 @@ struct weir_purse {
 
 struct weir_pockets {
     const struct weir_trace *trace;
-    GHashTable *by_account, *stalls;
+    GHashTable *by_account, *stalls, *traffic;
     GPtrArray *series;
     uint64_t *unbroken_to; /* By rank: its last record, or WEIR_BROKEN once any has been lost. */
     bool finished;
@@ -70,5 +70,9 @@ static inline struct weir_purse *weir_purse_touch(struct weir_pockets *pockets,
 
 /* stalls.c: takes every record, and marks the series that somebody is held up for. */
 void weir_stalls_follow(struct weir_pockets *pockets, const struct weir_record *record);
+
+/* traffic.c: takes every record, and at the end writes off what cannot be on the wire. */
+void weir_traffic_follow(struct weir_pockets *pockets, const struct weir_record *record);
+void weir_traffic_settle(struct weir_pockets *pockets);
 
 #endif

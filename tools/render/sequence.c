@@ -11,6 +11,7 @@
 
 enum {
     SLIDE_SCENES = 32,
+    LONGEST_CAPTION = 72,
     TEXT_SIZE = 12,
     ROW = 17,
     LEAST_DROP = 12, /* From an arrow's tail to its head. */
@@ -85,7 +86,7 @@ static void lay_out(struct diagram *diagram)
             y = row->gap_y + GAP_HEIGHT + ROW;
         }
         row->part = part;
-        row->caption = weir_scene_caption(diagram->story, row->scene);
+        row->caption = weir_scene_caption(diagram->story, row->scene, LONGEST_CAPTION);
         find_sender(diagram, row);
         y = MAX(y + 2, row->other ? row->other->y + LEAST_DROP : 0);
         y = row->y = MAX(y, free_y[side] - (*row->caption ? 0 : ROW / 4.0));

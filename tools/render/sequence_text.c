@@ -107,7 +107,7 @@ static void draw_arrow(struct chart *chart, const struct weir_arrow_end *end, bo
 /* An arrival is far from its sender's line, so it says again which message it is. */
 static char *caption_of(const struct chart *chart, const struct weir_scene *scene)
 {
-    char *caption = weir_scene_caption(chart->story, scene);
+    char *caption = weir_scene_caption(chart->story, scene, G_MAXLONG);
     if (!scene->end.arrives)
         return caption;
     GString *text = g_string_new("");

@@ -13,7 +13,7 @@
 enum {
     USUAL_LIFELINES = 4,
     WINDOW_ROOM = 400, /* Someone who gives times wants to see what is between them. */
-    FEWEST_LEFT_OUT = 5,
+    FEWEST_LEFT_OUT = 7,
 };
 
 /* Scenes, by number. */
@@ -128,6 +128,8 @@ static bool is_worth_a_scene(struct teller *teller, const struct weir_record *re
         return !teller->in_trouble[own];
     case WEIR_KIND_WC:
         return record->wc.receive || record->wc.status != WEIR_WC_OK;
+    case WEIR_KIND_POST_RECEIVE: /* Topping a queue up is routine, and arrivals say what is left. */
+        return record->post_receive.balance == 1 || teller->last[own].record.kind == record->kind;
     case WEIR_KIND_WC_MADE: /* The program will be told of these again. */
     case WEIR_KIND_COMPLETION:
         return false;
@@ -141,7 +143,6 @@ static bool is_worth_a_scene(struct teller *teller, const struct weir_record *re
     case WEIR_KIND_OOB_RECEIVE:
     case WEIR_KIND_STATE:
     case WEIR_KIND_POST_SEND:
-    case WEIR_KIND_POST_RECEIVE:
     case WEIR_KIND_CM:
         return true;
     default:

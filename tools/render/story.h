@@ -51,7 +51,8 @@ bool weir_scene_is_trouble(const struct weir_scene *scene);
 
 struct weir_text weir_story_time(const struct weir_story *story, uint64_t t);
 /* These are printable, and to be freed. A caption is empty for an arrival that brings no news. */
-char *weir_scene_caption(const struct weir_story *story, const struct weir_scene *scene);
+char *weir_scene_caption(const struct weir_story *story, const struct weir_scene *scene,
+                         glong longest);
 char *weir_gap_caption(const struct weir_omission *gap);
 char *weir_story_note(const struct weir_story *story);
 GPtrArray *weir_story_ending(const struct weir_story *story, uint64_t until_ns);
