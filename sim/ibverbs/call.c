@@ -12,14 +12,13 @@ int weir_ibv_begin(struct weir_ibv_call *call, struct ibv_context *context, enum
     call->node = NULL;
     call->verb = verb;
     call->idle = call->recorded = false;
-    if (call->context->host->inherited)
-        return WEIR_IBV_REFUSE(call, EPERM,
-                               "the context was opened before fork(), and belongs to the parent; "
-                               "a child must open the device for itself");
+    int code = call->context->host->inherited ? weir_ibv_context_inherit(call) : 0;
+    if (code)
+        return code;
     /* A thread that was cancelled in the middle would take the lock with it. */
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &call->cancel_state);
     call->node = call->context->host->node;
-    int code = weir_node_enter(call->node, verb);
+    code = weir_node_enter(call->node, verb);
     if (code)
         return WEIR_IBV_REFUSE(call, code, "an injected fault failed the call");
     if (call->context->closed)

@@ -86,55 +86,88 @@ static uint64_t now_ns(void)
     return weir_node_now_ns(clock_node);
 }
 
-static struct ibv_context *open_context(struct weir_ibv_context *context)
+/* Gives the context to this process's host. It has a former one if it is from before a fork(). */
+static int attach(struct weir_ibv_context *context, struct weir_ibv_host *host)
 {
-    furnish(context);
-    clock_node = context->host->node;
+    clock_node = host->node;
     weir_watch_open(&(struct weir_watch_device){.name = WEIR_IBV_DEVICE_NAME,
                                                 .simulated = true,
-                                                .seat = weir_node_arrival(clock_node),
+                                                .seat = weir_node_arrival(host->node),
                                                 .virtual_time = weir_port_facts()->virtual_time,
                                                 .now_ns = now_ns});
+    struct weir_ibv_host *former = atomic_exchange(&context->host, host);
     struct weir_ibv_call call;
     int code = weir_ibv_begin(&call, &context->verbs.context, WEIR_VERB_OPEN_DEVICE);
     if (!code)
-        code = weir_ibv_mailbox_open(&context->async, &call.why);
-    if (!code) {
-        context->verbs.context.async_fd = context->async.fd;
-        /* Programs duplicate this to share the context, and should get as far as being refused. */
-        context->verbs.context.cmd_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
-        weir_list_append(&context->host->contexts, &context->link);
+        code =
+            (former ? weir_ibv_mailbox_renew : weir_ibv_mailbox_open)(&context->async, &call.why);
+    if (!code && former)
+        weir_list_remove(&former->contexts, &context->link);
+    if (!code)
+        weir_list_append(&host->contexts, &context->link);
+    if (weir_ibv_end(&call, code)) {
+        context->host = former;
+        weir_watch_close();
     }
-    if (weir_ibv_end_making(&call, code, context))
-        return &context->verbs.context;
-    weir_watch_close();
-    return NULL;
+    return code;
 }
 
 WEIR_API struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
     struct weir_ibv_call call = {.verb = WEIR_VERB_OPEN_DEVICE};
     struct weir_ibv_context *context = calloc(1, sizeof *context);
+    struct weir_ibv_host *host;
     int code;
     if (device != &weir0.verbs)
         code = WEIR_IBV_REFUSE(&call, ENODEV, "%p did not come from ibv_get_device_list()",
                                (void *)device);
-    else if (!context)
-        code = WEIR_IBV_NO_MEMORY(&call);
     else
-        code = weir_ibv_host_join(&context->host, &call.why);
-    return code ? weir_ibv_end_making(&call, code, context) : open_context(context);
+        code = context ? weir_ibv_host_join(&host, &call.why) : WEIR_IBV_NO_MEMORY(&call);
+    if (code)
+        return weir_ibv_end_making(&call, code, context);
+    furnish(context);
+    if ((code = attach(context, host))) {
+        free(context);
+        errno = code;
+        return NULL;
+    }
+    context->verbs.context.async_fd = context->async.fd;
+    /* Programs duplicate this to share the context, and should get as far as being refused. */
+    context->verbs.context.cmd_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    return &context->verbs.context;
+}
+
+int weir_ibv_context_inherit(struct weir_ibv_call *call)
+{
+    struct weir_ibv_context *context = call->context;
+    struct weir_ibv_host *host;
+    int code;
+    pthread_mutex_lock(&context->verbs.context.mutex);
+    if (!context->host->inherited)
+        code = 0; /* Another thread was first. */
+    else if (context->objects.count || context->closed)
+        code = WEIR_IBV_REFUSE(call, EPERM,
+                               "the context was in use before fork(), and belongs to the parent; "
+                               "the child must open the device for itself");
+    else if (!(code = weir_ibv_host_join(&host, &call->why)) && (code = attach(context, host)))
+        code = WEIR_IBV_REFUSE(call, code, "the child could not open the device");
+    pthread_mutex_unlock(&context->verbs.context.mutex);
+    return code;
 }
 
 /* What the program did not destroy leaves the device now, but stays in memory, and so does the
  * context: a later call on such an object is then refused, and does not crash. */
 WEIR_API int ibv_close_device(struct ibv_context *context)
 {
+    struct weir_ibv_context *own = weir_ibv_context_of(context);
+    if (own->host->inherited)
+        return 0; /* As on hardware, it lives on in the parent. */
     struct weir_ibv_call call;
     int code = weir_ibv_begin(&call, context, WEIR_VERB_CLOSE_DEVICE);
-    if (code)
-        return -!!weir_ibv_end(&call, code);
-    struct weir_ibv_context *own = call.context;
+    if (code) {
+        weir_ibv_end(&call, code);
+        return -1;
+    }
     bool abandoned = own->objects.count;
     while (own->objects.last) {
         struct weir_ibv_object *object =

@@ -71,8 +71,10 @@ int weir_ibv_dma_admit(void *address, size_t length, bool writable, struct weir_
         return 0; /* The model refuses these. */
     /* Populating makes the checks that pinning makes. Before Linux 5.14, we see only the holes. */
     int advice = writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+    if (madvise(page, lead + length, advice) == 0)
+        return 0;
     bool mapped = msync(page, lead + length, MS_ASYNC) == 0;
-    if (mapped && (madvise(page, lead + length, advice) == 0 || madvise(page, 0, advice) != 0))
+    if (mapped && madvise(page, 0, advice) != 0)
         return 0;
     weir_error_set(why, WEIR_ERR_ACCESS, "the %zu bytes at %p are not all %s", length, address,
                    !mapped    ? "mapped"

@@ -27,10 +27,28 @@ int weir_ibv_mailbox_open(struct weir_ibv_mailbox *mailbox, struct weir_error *w
     return code;
 }
 
-void weir_ibv_mailbox_close(struct weir_ibv_mailbox *mailbox)
+static void empty(struct weir_ibv_mailbox *mailbox)
 {
     while (mailbox->letters.count)
         free(WEIR_LIST_POP(&mailbox->letters, struct letter, link));
+}
+
+int weir_ibv_mailbox_renew(struct weir_ibv_mailbox *mailbox, struct weir_error *why)
+{
+    struct weir_ibv_mailbox fresh;
+    int code = weir_ibv_mailbox_open(&fresh, why);
+    if (code)
+        return code;
+    fcntl(fresh.fd, F_SETFL, fcntl(mailbox->fd, F_GETFL));
+    dup3(fresh.fd, mailbox->fd, O_CLOEXEC);
+    close(fresh.fd);
+    empty(mailbox);
+    return 0;
+}
+
+void weir_ibv_mailbox_close(struct weir_ibv_mailbox *mailbox)
+{
+    empty(mailbox);
     close(mailbox->fd);
 }
 
@@ -102,7 +120,8 @@ static int sleep_on(struct weir_node *node, int fd, enum weir_verb verb)
     weir_watch_sleeping(verb);
     int code = weir_node_await(node, fd);
     weir_watch_woken(verb);
-    return code;
+    /* Another thread may have closed the mailbox meanwhile, and then it is gone. */
+    return fcntl(fd, F_GETFL) < 0 ? EBADF : code;
 }
 
 /* Gives 0, or -1 with errno, as both of its callers do. */
@@ -113,9 +132,10 @@ static int take(struct ibv_context *context, struct weir_ibv_mailbox *mailbox, e
         struct weir_ibv_call call;
         int code = weir_ibv_begin(&call, context, verb);
         call.idle = !code && !take_first(mailbox, verb, taken);
+        bool found = !code && !call.idle;
         if (weir_ibv_end(&call, code))
             return -1;
-        if (!call.idle)
+        if (found)
             return 0;
         if ((code = sleep_on(call.node, mailbox->fd, verb))) {
             errno = code;

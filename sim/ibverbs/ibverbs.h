@@ -40,7 +40,7 @@ struct weir_ibv_mailbox {
 };
 
 struct weir_ibv_context {
-    struct weir_ibv_host *host;
+    struct weir_ibv_host *_Atomic host;
     struct weir_link link;
     struct weir_ibv_mailbox async;
     struct weir_list objects; /* In order of creation, so each comes after those that it uses. */
@@ -164,6 +164,11 @@ static inline bool weir_ibv_is_watched(const struct weir_ibv_call *call)
     (weir_error_set(&(call)->why, WEIR_ERR_INVALID, __VA_ARGS__), (code))
 #define WEIR_IBV_NO_MEMORY(call) WEIR_IBV_REFUSE(call, ENOMEM, "the process is out of memory")
 
+/* device.c */
+
+/* Makes a context from before fork() the child's own, which is possible while it is empty. */
+int weir_ibv_context_inherit(struct weir_ibv_call *call);
+
 /* host.c */
 
 /* This process's host, which the first call makes. */
@@ -189,6 +194,8 @@ uint64_t weir_ibv_dma_compare_swap(void *host, void *region, uint64_t offset, ui
 /* events.c */
 
 int weir_ibv_mailbox_open(struct weir_ibv_mailbox *mailbox, struct weir_error *why);
+/* For a forked child: the same descriptor number, no longer shared with the parent. */
+int weir_ibv_mailbox_renew(struct weir_ibv_mailbox *mailbox, struct weir_error *why);
 void weir_ibv_mailbox_close(struct weir_ibv_mailbox *mailbox);
 /* `source` is NULL for the port. */
 void weir_ibv_mailbox_post(struct weir_ibv_mailbox *mailbox, struct weir_ibv_source *source,

@@ -34,9 +34,9 @@ struct ibv_qp_init_attr_ex end_plan(const struct end *end, enum ibv_qp_type type
     };
 }
 
-void end_open(struct end *end, enum ibv_qp_type type)
+void end_open(struct end *end, struct ibv_context *context, enum ibv_qp_type type)
 {
-    end->context = bench_context();
+    end->context = context;
     end->pd = ibv_alloc_pd(end->context);
     end->channel = ibv_create_comp_channel(end->context);
     struct ibv_cq_init_attr_ex queue = {2 * BENCH_DEPTH, end, end->channel,
@@ -188,8 +188,8 @@ static void play(const void *data)
 {
     const struct entry *entry = data;
     struct end a, b;
-    end_open(&a, entry->type);
-    end_open(&b, entry->type);
+    end_open(&a, bench_context(), entry->type);
+    end_open(&b, bench_context(), entry->type);
     end_connect(&a, a.qp, b.qp->qp_num);
     end_connect(&b, b.qp, a.qp->qp_num);
     entry->story(&a, &b);

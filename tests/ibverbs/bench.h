@@ -30,7 +30,7 @@ struct end {
 
 struct ibv_context *bench_context(void);
 struct ibv_qp_init_attr_ex end_plan(const struct end *end, enum ibv_qp_type type);
-void end_open(struct end *end, enum ibv_qp_type type);
+void end_open(struct end *end, struct ibv_context *context, enum ibv_qp_type type);
 /* A failure to destroy anything fails the test. */
 void end_close(struct end *end);
 /* The way to this port, by the GID with this index. */

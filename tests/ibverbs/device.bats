@@ -44,7 +44,8 @@ passed() {
         ibverbs-stories -p /faulted_every_context_hears_of_the_port
     (($(passed) == 1))
     run -0 as_user weir exec --fault 'ibv_reg_mr nth=3' --fault 'ibv_destroy_qp nth=1' \
-        --fault 'ibv_post_send nth=1' --fault 'ibv_poll_cq nth=1' -- \
+        --fault 'ibv_post_send nth=1' --fault 'ibv_poll_cq nth=1' \
+        --fault 'ibv_open_device nth=3' -- \
         ibverbs-stories -p /faulted_calls_fail_and_change_nothing
     (($(passed) == 1))
 }

@@ -66,7 +66,7 @@ static int fate(struct sigaction action, bool sent)
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
         sigaction(SIGSEGV, &action, NULL);
         struct end end;
-        end_open(&end, IBV_QPT_RC);
+        end_open(&end, bench_context(), IBV_QPT_RC);
         if (sent)
             raise(SIGSEGV);
         else

@@ -98,6 +98,9 @@ STORY(faulted_calls_fail_and_change_nothing)
 {
     const char *injected = "*: E*: an injected fault failed the call\n";
     listen_to_stderr();
+    g_assert_null(ibv_open_device(a->context->device));
+    assert_heard(injected);
+    listen_to_stderr();
     g_assert_null(ibv_reg_mr(a->pd, a->memory, 8, 0));
     assert_heard(injected);
     listen_to_stderr();
@@ -118,7 +121,7 @@ static struct end abandoned;
 
 STORY(closing_a_context_takes_its_qps_off_the_wire)
 {
-    end_open(&abandoned, IBV_QPT_RC);
+    end_open(&abandoned, bench_context(), IBV_QPT_RC);
     static struct ibv_srq *volatile srq;
     srq = ibv_create_srq(abandoned.pd, &(struct ibv_srq_init_attr){.attr = {1, 1}});
     ASSERT_OK(ibv_modify_qp(a->qp, &(struct ibv_qp_attr){IBV_QPS_RESET}, IBV_QP_STATE));
