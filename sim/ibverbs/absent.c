@@ -18,7 +18,7 @@ static intptr_t give_null(const char *name)
     return 0;
 }
 
-/* A vendor's library announces itself as it is loaded, which is no mistake. */
+/* A vendor's library announces itself as it is loaded, and logs; neither is a mistake. */
 static intptr_t give_nothing(WEIR_UNUSED const char *name)
 {
     return 0;

@@ -25,7 +25,7 @@ function(weir_copy_exports library header script stubs)
     list(APPEND nodes ${node})
 
     set(give give_code)
-    if(name MATCHES "register_driver")
+    if(name MATCHES "register_driver|verbs_log")
       set(give give_nothing)
     elseif(declarations MATCHES "\\*[ \t\n]*${name}\\(" OR name MATCHES "alloc_context$|^verbs_open_device$")
       set(give give_null)
@@ -49,8 +49,11 @@ function(weir_copy_exports library header script stubs)
   foreach(node IN LISTS nodes)
     string(APPEND map "${node} {\n${names_${node}}};\n")
   endforeach()
-  # A symbol that no node names has no version, and so can stand for one of the C library's.
-  string(APPEND map "WEIR_PRIVATE {\n  global: weir_*;\n  local: old_*;\n};\n")
+  # Our other preloads may call these. Weir's public API stays hidden, or it would displace a
+  # program's own libweir. What no node names has no version, and can stand for the C library's.
+  string(APPEND map "WEIR_PRIVATE {\n"
+                    "  global: weir_annotate_*; weir_node_*; weir_port_*; weir_watch_*;\n"
+                    "  local: weir_*; old_*;\n};\n")
   file(CONFIGURE OUTPUT ${script} CONTENT "${map}" @ONLY)
   file(CONFIGURE OUTPUT ${stubs} CONTENT "${lines}" @ONLY)
 endfunction()

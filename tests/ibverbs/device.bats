@@ -79,6 +79,12 @@ passed() {
     [[ $output == ibv_invented@IBVERBS_1.1 ]]
 }
 
+@test "nothing of libweir's is exported, and of the C library's only stat and access" {
+    run -0 nm -D --defined-only "$EXEC_STAGE/lib/weir/exec/libibverbs.so.1"
+    [[ $output == *weir_annotate_v1* && $output != *weir_settings_* && $output != *weir_status_* ]]
+    [[ $(awk '$2 == "T" && $3 !~ /@|gcov|mangle_path/ { print $3 }' <<<"$output" | xargs) == "access stat" ]]
+}
+
 @test "the vendors' libraries load against it, in silence" {
     for library in libmlx5.so.1 libmlx4.so.1 libefa.so.1; do
         run -0 as_user weir exec -- ibverbs-stranger "$library" devices
