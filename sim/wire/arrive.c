@@ -87,9 +87,13 @@ void weir_arrivals_take(struct weir_node *node)
 {
     if (node->knocks != node->seat->knocks)
         answer_knocks(node);
-    for (uint32_t i = 0; i < node->acquaintance_count; i++)
-        drain(node, node->acquaintances[i]);
-    deliver_due(node);
+    bool cut_short;
+    do {
+        for (uint32_t i = 0; i < node->acquaintance_count; i++)
+            drain(node, node->acquaintances[i]);
+        cut_short = node->late.count == MOST_LATE;
+        deliver_due(node);
+    } while (cut_short && node->late.count < MOST_LATE);
 }
 
 bool weir_arrivals_wait_from(struct weir_node *node, struct weir_peer *peer)

@@ -5,6 +5,7 @@
  * at which it was not, it stops listening and merely looks in every millisecond. */
 #include <errno.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -56,9 +57,26 @@ static void stand_in(struct weir_node *node)
     }
 }
 
+/* Since Linux 6.12, a thread that asks for a short slice may interrupt one that spins. */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } wish;
+    if (syscall(SYS_sched_getattr, 0, &wish, sizeof wish, 0) != 0 || wish.policy != SCHED_OTHER)
+        return;
+    wish.slice_ns = 100 * WEIR_US;
+    syscall(SYS_sched_setattr, 0, &wish, 0);
+}
+
 static void *live(void *argument)
 {
     struct weir_node *node = argument;
+    ask_for_short_slices();
     node->number = weir_seat_take(node->hall);
     node->started = 1;
     weir_futex_wake(&node->started);
@@ -83,7 +101,7 @@ int weir_fallback_start(struct weir_node *node)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (failure)
         return failure;
-    pthread_setname_np(thread, WEIR_DEVICE_THREAD);
+    pthread_setname_np(thread, "weir0");
     pthread_detach(thread);
     while (!node->started)
         weir_futex_wait(&node->started, 0, WEIR_NEVER);

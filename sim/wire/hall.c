@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -15,6 +16,9 @@
 static int size_up(int fd, size_t *size)
 {
     struct stat about;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && *size > limit.rlim_cur)
+        return EFBIG; /* Trying would raise SIGXFSZ. */
     if (*size) {
         int failure;
         while ((failure = posix_fallocate(fd, 0, (off_t)*size)) == EINTR)

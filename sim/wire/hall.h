@@ -19,7 +19,6 @@
 #define WEIR_FABRIC_VARIABLE "WEIR_EXEC_FABRIC"
 #define WEIR_FAULTS_VARIABLE "WEIR_EXEC_FAULTS"
 #define WEIR_HALL_FILE "hall"
-#define WEIR_DEVICE_THREAD "weir0"
 
 enum {
     WEIR_SEATS = 255, /* Seat 0 stays empty, so that a small wrong number reaches nobody. */
@@ -69,6 +68,7 @@ struct weir_hall {
     /* Only if turns are taken. */
     _Atomic uint64_t now_ns;
     struct weir_bell conductor_bell;
+    _Atomic uint32_t lulls;             /* Counts the times when no process had a call to make. */
     _Atomic uint32_t lobby[WEIR_SEATS]; /* The processes that wait for a seat, by id. */
     struct weir_choices choices;
 };

@@ -132,8 +132,9 @@ bool weir_mishaps_at_packet(struct weir_node *node, const struct weir_model_pack
 void weir_mishaps_strike(struct weir_node *node);
 uint64_t weir_mishaps_deadline_ns(const struct weir_node *node);
 
-/* turn.c. The first three are called without the lock. */
+/* turn.c. The first four are called without the lock. */
 void weir_turn_await_admission(struct weir_hall *hall);
+void weir_turn_await_lull(struct weir_hall *hall);
 void weir_turn_begin(struct weir_node *node, enum weir_verb verb);
 void weir_turn_end(struct weir_node *node);
 /* At the end of a call. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "wire/inside.h"
 
@@ -103,6 +104,13 @@ int weir_node_join(const struct weir_model_hooks *hooks, void *host, struct weir
 struct weir_model_device *weir_node_device(struct weir_node *node)
 {
     return node->device;
+}
+
+void weir_node_await_lull(void)
+{
+    bool seated = weir_this_node && weir_this_node->seat->pid == getpid();
+    if (!seated && weir_port_facts() && hall->turns)
+        weir_turn_await_lull(hall);
 }
 
 uint32_t weir_node_arrival(const struct weir_node *node)

@@ -49,5 +49,8 @@ void weir_node_leave(struct weir_node *node, bool idle);
 int weir_node_await(struct weir_node *node, int fd);
 /* In a repeatable run, sleeps in virtual time. False if the caller must sleep by itself. */
 WEIR_API bool weir_node_sleep(uint64_t length_ns);
+/* After such a sleep of its own. A script that sleeps is usually waiting for a server to start, so
+ * a process that has no seat waits on until those that have one have done all that they can. */
+WEIR_API void weir_node_await_lull(void);
 
 #endif

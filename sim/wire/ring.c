@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 
+#define SMALLEST_KIB 16
 #define ROOM_FOR_ACKNOWLEDGEMENTS (2 * WEIR_KIB)
 
 static size_t frame_bytes(uint32_t payload)
@@ -44,8 +45,9 @@ static int map(struct weir_ring *ring, const char *path, size_t bytes)
 int weir_ring_lay(struct weir_ring *ring, const char *folder, uint32_t from, uint32_t to,
                   uint32_t population)
 {
-    size_t kib = population <= 6 ? 256 : population <= 14 ? 64 : 16;
-    return map(ring, path_of(folder, from, to).text, kib * WEIR_KIB);
+    size_t kib = population <= 6 ? 256 : population <= 14 ? 64 : SMALLEST_KIB;
+    struct path path = path_of(folder, from, to);
+    return map(ring, path.text, kib * WEIR_KIB) ? map(ring, path.text, SMALLEST_KIB * WEIR_KIB) : 0;
 }
 
 /* With no name left, the memory is freed when both ends have gone, however they go. */

@@ -6,6 +6,8 @@
 #include "wire/inside.h"
 
 #define WIRE_NS WEIR_US
+/* A busy job has none, and the sleeper may be its watchdog. */
+#define LONGEST_WAIT_FOR_LULL_NS (10 * WEIR_SECOND)
 
 static void wait_until_cleared(struct weir_hall *hall, _Atomic uint32_t *word, uint32_t value)
 {
@@ -21,6 +23,11 @@ void weir_turn_await_admission(struct weir_hall *hall)
     while (!atomic_compare_exchange_strong(&hall->lobby[place], &(uint32_t){0}, pid))
         place = (place + 1) % WEIR_SEATS;
     wait_until_cleared(hall, &hall->lobby[place], pid);
+}
+
+void weir_turn_await_lull(struct weir_hall *hall)
+{
+    weir_futex_wait(&hall->lulls, hall->lulls, weir_host_now_ns() + LONGEST_WAIT_FOR_LULL_NS);
 }
 
 /* A process's threads queue by ticket, so that one which spins cannot keep the others out. */

@@ -50,10 +50,10 @@ int main(int argc, char **argv)
     pid_t child = fork_peer(&socket);
     struct host host = host_open(ANSWER_AT + 1);
     struct channel control = channel_connect(&host, socket), bulk = channel_connect(&host, socket);
-    if (child) {
+    if (child)
         backup(&host, &control);
-        return await_peer(child);
-    }
-    primary(&host, &control, &bulk, argc > 1 && strcmp(argv[1], "mended") == 0);
-    return 0;
+    else
+        primary(&host, &control, &bulk, argc > 1 && strcmp(argv[1], "mended") == 0);
+    meet(socket);
+    return child ? await_peer(child) : 0;
 }

@@ -127,7 +127,7 @@ static void describe_tables(json_object *info)
     for (size_t i = 0; i < weir_flaw_words.count; i++)
         add_named(list, weir_flaw_words.word[i].name, weir_flaw_words.word[i].meaning);
     list = put(info, "faults", json_object_new_array());
-    for (size_t i = 0; i < WEIR_FAULT_KINDS; i++)
+    for (size_t i = 0; i <= WEIR_FAULT_CALL; i++)
         put_text(add_named(list, weir_fault_rows[i].name, weir_fault_rows[i].help), "sim_only",
                  weir_fault_rows[i].sim_only);
 }

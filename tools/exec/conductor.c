@@ -19,6 +19,8 @@
 #define SLOW_CALL_NS (20 * WEIR_US)
 /* A step of the clock that is long enough for the world outside verbs to matter. */
 #define LEAP_NS WEIR_MS
+/* And one that shows the job to be waiting, and not just a packet to be on its way. */
+#define LULL_NS (200 * WEIR_US)
 #define MOST_FREE_POLLS 1024
 #define FIRST_DIGEST 16
 
@@ -149,7 +151,7 @@ static struct event next_event(struct weir_conductor *conductor)
         struct weir_stance *stance = &conductor->hall->seats[i].stance;
         struct player *player = &conductor->players[i];
         uint32_t tenant = weir_seat_tenant(&conductor->hall->seats[i]);
-        if (player->tenant != tenant)
+        if (player->tenant != tenant || !tenant)
             *player = (struct player){tenant, WEIR_NEVER};
         if (!tenant)
             continue;
@@ -164,17 +166,22 @@ static struct event next_event(struct weir_conductor *conductor)
     return device.at_ns <= call.at_ns ? device : call;
 }
 
+static void begin_round(struct weir_conductor *conductor)
+{
+    for (uint32_t i = 1; i < weir_seats_in_use(conductor->hall); i++)
+        conductor->players[i].roused = false;
+}
+
 static void perform(struct weir_conductor *conductor, struct event event)
 {
     struct weir_hall *hall = conductor->hall;
     struct weir_stance *stance = &hall->seats[event.seat].stance;
     struct player *player = &conductor->players[event.seat];
-    hall->now_ns = MAX(event.at_ns, hall->now_ns + 0);
+    if (event.at_ns > hall->now_ns)
+        hall->now_ns = event.at_ns;
     conductor->leap_began_ns = 0;
-    for (uint32_t i = 1; i < weir_seats_in_use(hall); i++) {
-        conductor->players[i].roused = false;
-        conductor->players[i].free_polls = 0;
-    }
+    player->free_polls = 0;
+    begin_round(conductor);
     if (event.device) {
         stance->idle_polls = 0;
         release(&stance->ordered, 1);
@@ -212,23 +219,31 @@ static bool holds_back(struct weir_conductor *conductor, uint64_t leap_ns)
     return now - conductor->leap_began_ns < leap_ns && weir_hush_is_timed(&conductor->hush);
 }
 
+static bool no_call_waits(const struct weir_conductor *conductor)
+{
+    for (uint32_t i = 1; i < weir_seats_in_use(conductor->hall); i++)
+        if (conductor->players[i].call_ns != WEIR_NEVER &&
+            conductor->hall->seats[i].stance.verb < WEIR_VERB_COUNT)
+            return false;
+    return true;
+}
+
 /* False if there was nothing to do. */
 static bool act(struct weir_conductor *conductor)
 {
+    struct weir_hall *hall = conductor->hall;
     if (admit_one(conductor))
         return true;
     struct event event = next_event(conductor);
-    uint64_t leap_ns = event.at_ns - MIN(event.at_ns, conductor->hall->now_ns + 0);
+    uint64_t now = hall->now_ns, leap_ns = event.at_ns - MIN(event.at_ns, now);
     if (leap_ns > LEAP_NS && rouse_one(conductor))
         return true;
-    if (!event.seat) {
-        for (uint32_t i = 1; i < weir_seats_in_use(conductor->hall); i++)
-            conductor->players[i].roused = false;
-        return false;
-    }
-    const struct weir_stance *stance = &conductor->hall->seats[event.seat].stance;
-    bool is_timer = event.device || stance->verb >= WEIR_VERB_COUNT;
-    if (leap_ns > LEAP_NS && is_timer && holds_back(conductor, leap_ns))
+    bool lull = leap_ns > LULL_NS && no_call_waits(conductor);
+    if (lull)
+        release(&hall->lulls, hall->lulls + 1);
+    if (!event.seat)
+        begin_round(conductor);
+    if (!event.seat || (lull && leap_ns > LEAP_NS && holds_back(conductor, leap_ns)))
         return false;
     perform(conductor, event);
     return true;
@@ -244,9 +259,10 @@ static gpointer conduct(gpointer argument)
         uint32_t rings = weir_bell_listen(bell);
         bool hushed = weir_hush_has_fallen(&conductor->hush);
         conductor->rounds += hushed;
-        wait_ns = hushed && act(conductor) ? 50 * WEIR_US : MIN(2 * wait_ns, 2 * WEIR_MS);
-        if (hushed && wait_ns > 50 * WEIR_US)
-            wait_ns = WEIR_MS;
+        if (hushed)
+            wait_ns = act(conductor) ? 50 * WEIR_US : WEIR_MS;
+        else
+            wait_ns = MIN(2 * wait_ns, 2 * WEIR_MS);
         weir_futex_wait(&bell->rings, rings, weir_host_now_ns() + wait_ns);
     }
     return NULL;

@@ -10,6 +10,7 @@ struct weir_exec_job {
     const struct weir_exec_plan *plan;
     struct weir_exec_outcome *outcome;
     struct weir_premises premises;
+    char *fabric; /* Its name, if others may join it. */
     char **environment;
     struct weir_faults *faults; /* As the processes map them, or NULL. */
     char *faults_path;

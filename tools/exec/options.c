@@ -229,6 +229,9 @@ enum weir_status weir_exec_options_apply(const struct weir_exec_options *options
             return error->status;
         }
     }
+    /* On a real device, the trace is the whole purpose. */
+    if (plan->device == WEIR_EXEC_TAPPED && !*plan->settings.trace_dir)
+        set_output(plan, "run.trace", error);
     bool expects_trouble = plan->expects && (plan->any_verdict || plan->expected.verdict);
     if (!plan->stall_ns && (o->on_stall || expects_trouble))
         plan->stall_ns = USUAL_STALL_NS;

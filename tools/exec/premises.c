@@ -155,7 +155,7 @@ enum weir_status weir_premises_enter(struct weir_premises *premises, const char 
     g_autofree char *root = g_canonicalize_filename(
         access("/dev/shm", W_OK | X_OK) == 0 ? "/dev/shm" : weir_temporary_root(), NULL);
     g_autofree char *prefix = g_strdup_printf(WEIR_PREMISES_PREFIX "%u-", geteuid());
-    /* No name has an `@`. */
+    /* No user's name has an `@`. */
     g_autofree char *own = g_strdup_printf("@%d-%08x", getpid(), g_random_int());
     *premises = (struct weir_premises){.gate = -1, .membership = -1, .lifeline = -1};
     premises->folder = g_strconcat(root, "/", prefix, name ? name : own, NULL);

@@ -57,8 +57,8 @@ bool weir_exec_shows_verdict(const struct weir_exec_plan *plan,
     if (is_well(verdict))
         return false;
     return plan->expects || outcome->status != 0 ||
-           (!plan->quiet && verdict->kind != WEIR_VERDICT_FAILED &&
-            verdict->kind != WEIR_VERDICT_UNKNOWN);
+           (!plan->quiet &&
+            (verdict->kind == WEIR_VERDICT_VIOLATION || verdict->kind == WEIR_VERDICT_DEADLOCK));
 }
 
 static char *expectation_text(const struct weir_exec_plan *plan)

@@ -6,7 +6,7 @@
 
 void weir_share_verdict(const struct weir_exec_job *job, const struct weir_verdict *verdict)
 {
-    if (!job->plan->fabric)
+    if (!job->fabric)
         return;
     g_autofree char *path = weir_premises_path(&job->premises, VERDICT_FILE);
     json_object *object = weir_verdict_json(verdict);
@@ -49,7 +49,7 @@ static struct weir_verdict *parse(json_object *object)
 
 struct weir_verdict *weir_shared_verdict(const struct weir_exec_job *job)
 {
-    if (!job->plan->fabric)
+    if (!job->fabric)
         return NULL;
     g_autofree char *path = weir_premises_path(&job->premises, VERDICT_FILE);
     json_object *object = json_object_from_file(path);

@@ -55,7 +55,7 @@ static enum weir_status fit_in(struct weir_exec_job *job, struct weir_error *err
     if (plan->roce && !job->premises.hall->roce)
         return WEIR_FAIL(error, WEIR_ERR_INVALID,
                          "fabric '%s' is already InfiniBand; give --roce to the first to join it",
-                         plan->fabric);
+                         job->fabric);
     g_autofree char *link = weir_premises_path(&job->premises, TRACE_LINK);
     g_autofree char *mark = weir_premises_path(&job->premises, TEMPORARY_MARK);
     g_autofree char *theirs = g_file_read_link(link, NULL);
@@ -65,7 +65,7 @@ static enum weir_status fit_in(struct weir_exec_job *job, struct weir_error *err
         return WEIR_FAIL(error, WEIR_ERR_INVALID,
                          "fabric '%s' has one trace, and %s%s; give the same -o to all who join "
                          "it, or only to the first",
-                         plan->fabric, theirs ? "that is " : "it is off", theirs ? theirs : "");
+                         job->fabric, theirs ? "that is " : "it is off", theirs ? theirs : "");
     job->outcome->trace_path = g_strdup(named ? plan->settings.trace_dir : theirs);
     job->temporary_trace = g_file_test(mark, G_FILE_TEST_IS_SYMLINK);
     return WEIR_OK;
@@ -120,8 +120,8 @@ static void tell_processes(struct weir_exec_job *job)
         set_number(job, WEIR_WATCH_JOB, job->launched ? job->launcher.job : 0);
         describe(job);
     }
-    /* A program that uses Weir itself must not write its own trace over that of its verbs calls. */
-    weir_job_set_variable(job, "WEIR_TRACE_DIR", plan->records_itself ? folder : NULL);
+    if (plan->records_itself)
+        weir_job_set_variable(job, "WEIR_TRACE_DIR", folder);
     if (plan->quiet)
         weir_job_set_variable(job, "WEIR_EXEC_QUIET", "1");
     for (char **variable = plan->variables; variable && *variable; variable++) {
@@ -136,8 +136,12 @@ enum weir_status weir_stage_set(struct weir_exec_job *job, struct weir_error *er
     bool simulated = plan->device == WEIR_EXEC_SIMULATED;
     job->environment = g_get_environ();
     job->launched = !plan->records_itself && weir_launched_find(&job->launcher);
+    /* In `mpirun weir exec -- PROGRAM`, the ranks of one host must find one another. */
+    bool together = simulated && job->launched && job->launcher.job && !plan->deterministic;
+    job->fabric = plan->fabric || !together ? g_strdup(plan->fabric)
+                                            : g_strdup_printf("@job-%" PRIx64, job->launcher.job);
     enum weir_status status =
-        simulated ? weir_premises_enter(&job->premises, plan->fabric, error) : WEIR_OK;
+        simulated ? weir_premises_enter(&job->premises, job->fabric, error) : WEIR_OK;
     bool first = !simulated || job->premises.first;
     if (status == WEIR_OK)
         status = weir_preload_arrange(job, error);
@@ -159,7 +163,7 @@ enum weir_status weir_stage_set(struct weir_exec_job *job, struct weir_error *er
 static void leave(struct weir_exec_job *job)
 {
     bool unwanted = job->temporary_trace && !weir_exec_shows_verdict(job->plan, job->outcome);
-    if (job->temporary_trace && job->plan->fabric) {
+    if (job->temporary_trace && job->fabric) {
         g_autofree char *mark = weir_premises_path(&job->premises, TEMPORARY_MARK);
         if (!unwanted)
             unlink(mark);
@@ -187,4 +191,5 @@ void weir_stage_strike(struct weir_exec_job *job)
     g_free(job->faults_path);
     g_strfreev(job->environment);
     leave(job);
+    g_free(job->fabric);
 }

@@ -95,7 +95,7 @@ static bool anyone_is(const struct weir_exec_job *job, enum weir_doing doing, gs
 
 uint64_t weir_stall_look(struct weir_exec_job *job, uint64_t patience_ns)
 {
-    uint64_t now = weir_host_now_ns(), interval = CLAMP(patience_ns / 4, WEIR_MS, 5 * WEIR_SECOND);
+    uint64_t now = weir_host_now_ns(), interval = CLAMP(patience_ns / 4, WEIR_MS, WEIR_SECOND);
     if (now < job->next_look_ns)
         return 0;
     /* A look that comes very late means that we were suspended, and the job with us. */
@@ -141,7 +141,7 @@ struct weir_verdict *weir_job_examine(struct weir_exec_job *job)
 static bool waits_in_vain(const struct weir_exec_job *job, uint64_t still_ns)
 {
     const struct weir_exec_plan *plan = job->plan;
-    return plan->device == WEIR_EXEC_SIMULATED && !plan->fabric && !plan->records_itself &&
+    return plan->device == WEIR_EXEC_SIMULATED && !job->fabric && !plan->records_itself &&
            still_ns >= plan->stall_ns + MAX(plan->stall_ns, 5 * WEIR_SECOND);
 }
 

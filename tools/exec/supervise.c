@@ -126,6 +126,12 @@ static void act_on_stall(struct weir_exec_job *job, struct weir_verdict *verdict
         hold_family(job);
 }
 
+static void forget_stall(struct weir_exec_outcome *outcome)
+{
+    outcome->stalled = outcome->told = false;
+    g_clear_pointer(&outcome->verdict, weir_verdict_free);
+}
+
 static void watch_for_stall(struct weir_exec_job *job)
 {
     struct weir_exec_outcome *outcome = job->outcome;
@@ -133,8 +139,7 @@ static void watch_for_stall(struct weir_exec_job *job)
     if (outcome->stalled && job->progress != job->stalled_at && !outcome->interrupted) {
         if (job->speaks)
             fprintf(stderr, "%s: the job is moving again\n", g_get_prgname());
-        outcome->stalled = outcome->told = false;
-        g_clear_pointer(&outcome->verdict, weir_verdict_free);
+        forget_stall(outcome);
     }
     struct weir_verdict *verdict = !outcome->stalled && still_ns >= job->plan->stall_ns
                                        ? weir_stall_diagnose(job, still_ns)
@@ -148,6 +153,13 @@ static void watch_for_stall(struct weir_exec_job *job)
     }
 }
 
+static void abandon_family(struct weir_exec_job *job)
+{
+    if (!job->outcome->verdict)
+        job->outcome->verdict = weir_job_examine(job);
+    kill_family(job);
+}
+
 /* A simulated device ends with this command, so those who still use it must end too. */
 static void end_leftovers(struct weir_exec_job *job)
 {
@@ -159,9 +171,7 @@ static void end_leftovers(struct weir_exec_job *job)
         if (!job->outcome->interrupted)
             fprintf(stderr, "%s: process %d outlived the command and was idle, so it was ended\n",
                     g_get_prgname(), seat->pid);
-        if (!job->outcome->verdict)
-            job->outcome->verdict = weir_job_examine(job);
-        kill_family(job);
+        abandon_family(job);
         return;
     }
 }
@@ -171,6 +181,9 @@ static bool is_over(struct weir_exec_job *job)
 {
     if (job->child)
         return false;
+    /* A launcher that is signalled twice, by us and with its group, leaves its ranks behind. */
+    if (job->plan->term_grace_ns && job->outcome->interrupted)
+        abandon_family(job);
     if (job->plan->device != WEIR_EXEC_SIMULATED || !signal_family(job, 0))
         return true;
     if (!job->outcome->interrupted && weir_stall_look(job, GRACE_NS) < GRACE_NS)
@@ -243,6 +256,8 @@ static enum weir_status supervise(struct weir_exec_job *job, struct weir_error *
 static void conclude(struct weir_exec_job *job)
 {
     struct weir_exec_outcome *outcome = job->outcome;
+    if (outcome->told && !outcome->signal && !outcome->interrupted)
+        forget_stall(outcome);
     if (!outcome->verdict)
         outcome->stalled = (outcome->verdict = weir_shared_verdict(job)) != NULL;
     if (!outcome->verdict)

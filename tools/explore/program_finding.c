@@ -126,8 +126,8 @@ bool weir_program_explore(const struct weir_studio *studio, struct weir_program_
         struct weir_take *take = &finding->take;
         if (request->shrink && finding->repeats && take->decision_count &&
             take->upset != WEIR_UPSET_ENDLESS) {
-            fprintf(stderr, "Run %" PRIu64 " went wrong; shrinking its %u choices.\n", take->run,
-                    take->decision_count);
+            fprintf(stderr, "Run %" PRIu64 " went wrong; shrinking its %u choice%s.\n", take->run,
+                    take->decision_count, take->decision_count == 1 ? "" : "s");
             weir_take_shrink(studio, take);
         }
         g_autofree char *path = save(studio->plan, take, request->folder, error);

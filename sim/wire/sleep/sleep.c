@@ -10,6 +10,7 @@
 #include "wire/node.h"
 
 #pragma weak weir_node_sleep
+#pragma weak weir_node_await_lull
 
 /* A longer sleep is likely to be a wait for a signal, which only a real one can serve. */
 #define LONGEST_SECONDS 5
@@ -24,6 +25,8 @@ WEIR_API int clock_nanosleep(clockid_t clock_id, int flags, const struct timespe
         int (*real)(clockid_t, int, const struct timespec *, struct timespec *) =
             dlsym(RTLD_NEXT, "clock_nanosleep");
         failure = real(clock_id, flags, req, rem);
+        if (!failure && weir_node_await_lull)
+            weir_node_await_lull();
     }
     errno = saved;
     return failure;
