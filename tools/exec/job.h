@@ -45,6 +45,8 @@ void weir_job_set_variable(struct weir_exec_job *job, const char *name, const ch
 uint64_t weir_stall_look(struct weir_exec_job *job, uint64_t patience_ns);
 /* The verdict on a job that stands still, or NULL if that is no stall. */
 struct weir_verdict *weir_stall_diagnose(struct weir_exec_job *job, uint64_t still_ns);
+/* So that the doctor, later, can tell those whom we end from those who had died. */
+void weir_job_mark_alive(const struct weir_exec_job *job);
 /* NULL if nothing has been recorded. */
 struct weir_verdict *weir_job_examine(struct weir_exec_job *job);
 

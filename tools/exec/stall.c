@@ -117,6 +117,12 @@ uint64_t weir_stall_look(struct weir_exec_job *job, uint64_t patience_ns)
     return starved ? 0 : now - MIN(job->moved_ns, now);
 }
 
+void weir_job_mark_alive(const struct weir_exec_job *job)
+{
+    if (job->outcome->trace_path)
+        weir_trace_folder_mark_alive(job->outcome->trace_path);
+}
+
 struct weir_verdict *weir_job_examine(struct weir_exec_job *job)
 {
     struct weir_trace *trace = open_trace(job);
@@ -150,6 +156,9 @@ struct weir_verdict *weir_stall_diagnose(struct weir_exec_job *job, uint64_t sti
     struct weir_verdict *verdict = weir_shared_verdict(job);
     if (verdict)
         return verdict;
+    /* Virtual time stops with the job, so the trace alone does not show that it has stood still. */
+    if (job->conductor)
+        weir_job_mark_alive(job);
     verdict = weir_job_examine(job);
     if (!verdict)
         return NULL;

@@ -14,7 +14,6 @@
 #include "console/program.h"
 #include "exec/family.h"
 #include "exec/job.h"
-#include "trace/trace.h"
 
 /* How long processes that outlive the command may stand still before they are given up. */
 #define GRACE_NS WEIR_SECOND
@@ -61,17 +60,10 @@ static guint signal_family(const struct weir_exec_job *job, int number)
     return family->len;
 }
 
-/* So that the doctor, later, can tell those whom we ended from those who had died. */
-static void mark_alive(const struct weir_exec_job *job)
-{
-    if (job->outcome->trace_path)
-        weir_trace_folder_mark_alive(job->outcome->trace_path);
-}
-
 /* All are stopped first, so that none records the death of another and hides the stall. */
 static void kill_family(struct weir_exec_job *job)
 {
-    mark_alive(job);
+    weir_job_mark_alive(job);
     if (job->child && job->plan->term_grace_ns)
         kill(job->child, SIGTERM);
     for (uint64_t until = weir_host_now_ns() + job->plan->term_grace_ns;
@@ -197,7 +189,7 @@ static void pass_on(struct weir_exec_job *job, const siginfo_t *signal)
 {
     bool ends = signal->si_signo != SIGUSR1 && signal->si_signo != SIGUSR2;
     if (ends)
-        mark_alive(job);
+        weir_job_mark_alive(job);
     if (job->child && signal->si_code != SI_KERNEL)
         kill(job->child, signal->si_signo);
     if (!ends)
