@@ -13,6 +13,8 @@
 /* A runtime ends a job by killing its ranks one after another. Were the last to record the deaths
  * of the first, the trace of a hang would end as the trace of a failure. */
 #define GRACE_NS (300 * WEIR_MS)
+#define GRACE_BETWEEN_HOSTS_NS \
+    (5 * WEIR_SECOND) /* mpirun may be a second or two later on another. */
 
 struct card {
     struct weir_notice address, secret; /* The job uses rank 0's secret. */
@@ -156,12 +158,13 @@ enum weir_status weir_join_begin(const struct weir_settings *settings,
     if (!made)
         return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "out of memory");
     made->roster = *roster;
-    made->job = (struct weir_job){roster->rank,
-                                  roster->ranks,
-                                  .board = &runtime_board,
-                                  .board_state = made,
-                                  .ranks_elsewhere = roster->ranks_elsewhere,
-                                  .grace_ns = GRACE_NS};
+    made->job =
+        (struct weir_job){roster->rank,
+                          roster->ranks,
+                          .board = &runtime_board,
+                          .board_state = made,
+                          .ranks_elsewhere = roster->ranks_elsewhere,
+                          .grace_ns = roster->ranks_elsewhere ? GRACE_BETWEEN_HOSTS_NS : GRACE_NS};
     enum weir_status status = weir_secret_invent(&made->card.secret, error);
     if (status != WEIR_OK || (status = begin(made, settings, error)) != WEIR_OK) {
         release(made);

@@ -37,6 +37,13 @@ load ../support/mpi
     one_sided_calls_are_rma fetch-add --nic sim
 }
 
+@test "a recorded MPI run replays with no MPI library loaded and no program to run" {
+    run -0 env PATH= LD_DEBUG=files "$(command -v weir)" replay "$WEIRTEST_SOURCE/traces/mpi-suite-sim.wtz"
+    says "Replayed 3 of 3 ranks"
+    says "file=libc.so"
+    run -1 grep -E "file=[^ ]*(libmpi|libopen-|mca_)" <<<"$output"
+}
+
 @test "on two hosts, settings reach every rank and the processor does the atomics" {
     MPIRUN="weir mpirun --set provider=sockets --set credits=3 --set trace=full --" SLOTS=2 \
         run -0 "$WEIRTEST_SOURCE/tests/support/two_hosts.sh" mpi-suite one-sided 3>&-

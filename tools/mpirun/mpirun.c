@@ -76,6 +76,11 @@ static int report(const struct weir_exec_plan *plan, const struct weir_exec_outc
                 outcome->status
                     ? ""
                     : "; is the program built with Open MPI, and does it call MPI_Init?");
+    if (verdict && verdict->kind == WEIR_VERDICT_UNKNOWN && outcome->status &&
+        !outcome->interrupted)
+        fprintf(stderr,
+                "%s: mpirun ended the job with status %d, and Weir had recorded no failure\n",
+                g_get_prgname(), outcome->status);
     if (verdict && !plan->json && !weir_exec_shows_verdict(plan, outcome))
         weir_verdict_print(verdict, outcome->trace_path, stderr);
     int status = weir_exec_report(plan, outcome);
