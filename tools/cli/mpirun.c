@@ -26,7 +26,7 @@ static int run(const struct weir_launch_options *settings, const struct weir_exe
 int weir_command_mpirun(int argc, char **argv)
 {
     struct weir_launch_options settings = {0};
-    struct weir_exec_options options;
+    struct weir_exec_options options = {0};
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options.output,
          "Record into this folder (default run.trace)", "TRACE"},
@@ -40,22 +40,23 @@ int weir_command_mpirun(int argc, char **argv)
          "With --nic sim, inject a fault, such as 'drop rate=0.01' (repeatable)", "SPEC"},
         {"seed", 0, 0, G_OPTION_ARG_STRING, &options.seed,
          "Decide the faults from this (default 1)", "N"},
+        {"roce", 0, 0, G_OPTION_ARG_NONE, &options.roce, "With --nic sim, make the port RoCE",
+         NULL},
         {"stall", 0, 0, G_OPTION_ARG_STRING, &options.stall,
          "Look for a hang when nothing has moved for this long (default 2s)", "TIME"},
         {"on-stall", 0, 0, G_OPTION_ARG_STRING, &options.on_stall,
          "What to do with a hung job: kill (the default), report or hold", "ACTION"},
-        {"fabric"},
-        {"deterministic"},
-        {"schedule"},
-        {"require-device"},
-        {"quiet"},
+        {"expect", 0, 0, G_OPTION_ARG_STRING, &options.expect,
+         "Succeed only with this cause or verdict, such as application-wait or ok", "CAUSE"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &options.json,
+         "Print the verdict as JSON; the program's output goes to standard error", NULL},
         {NULL},
     };
     const struct weir_usage usage = {"-- MPIRUN-ARGUMENT...",
                                      "Run an Open MPI program over Weir, record it and print the "
                                      "verdict, as in\n  weir mpirun -- -n 4 ./program",
                                      1, -1, entries};
-    int status = weir_exec_options_parse(&options, &usage, &argc, &argv)
+    int status = weir_cli_parse_command(&usage, NULL, &argc, &argv)
                      ? run(&settings, &options, argv + 1)
                      : WEIR_EXIT_USAGE;
     weir_exec_options_clear(&options);
