@@ -137,6 +137,18 @@ static void receives_two(struct end *end)
     hang(end, end->recv_cq);
 }
 
+static void on_signal(int signal)
+{
+    (void)signal;
+}
+
+static void receives_two_and_tidies_up(struct end *end)
+{
+    signal(SIGTERM, on_signal);
+    expects(end, 2, ROOM);
+    pause();
+}
+
 static void receives_into_too_little(struct end *end)
 {
     expects(end, 4, 8);
@@ -268,10 +280,12 @@ static const struct story stories[] = {
     {"flush", sends_four_and_leaves, flushes_at_the_end},
     {"underscore-exit", sends_four_and_leaves, takes_four_and_vanishes},
     {"own-failure", sends_four_and_leaves, takes_four_and_fails},
+    {"no-client", receives, receives, {.never_connects = true}, {.never_connects = true}},
     {"idle", receives, receives},
 
     {"rnr", sends_four, receives_two},
     {"rnr-finite", sends_four, receives_two, {.few_rnr_retries = true}},
+    {"rnr-tidy", sends_four, receives_two_and_tidies_up},
     {"rnr-srq", sends_four, receives_two, {0}, {.srq = true}},
     {"rnr-immediate", writes_with_immediate, receives_two},
     {"ud-no-receive", sends_four, receives_two, {IBV_QPT_UD}, {IBV_QPT_UD}},

@@ -78,7 +78,8 @@ static void list_waits(const struct weir_trace *trace, uint64_t until_ns,
                        struct weir_wait_graph *graph)
 {
     if (weir_trace_info(trace)->verbs) {
-        struct weir_verbs_facts *facts = weir_verbs_facts_gather(trace, until_ns);
+        struct weir_verbs_facts *facts =
+            weir_verbs_facts_gather(trace, until_ns, until_ns == UINT64_MAX);
         weir_verbs_list_waits(facts, graph);
         weir_verbs_facts_free(facts);
         return;

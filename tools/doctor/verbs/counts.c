@@ -141,7 +141,7 @@ static enum weir_fate fate_of(const struct weir_process_facts *process)
 {
     if (!process->about || !process->file.present || process->file.facts_lost)
         return WEIR_FATE_MISSING;
-    if (process->file.alive || process->file.stopped_t)
+    if (!process->exiting && (process->file.alive || process->file.stopped_t))
         return WEIR_FATE_ALIVE;
     if (process->about->exited)
         return process->about->exit_status ? WEIR_FATE_FAILED : WEIR_FATE_FINISHED;
@@ -161,7 +161,7 @@ static void settle_processes(struct weir_verbs_facts *facts, bool at_end)
                               ? WEIR_STILL_THERE
                               : MAX(process->file.polled.t, process->last.t);
         fates[process->fate]++;
-        stopped |= process->file.stopped_t != 0;
+        stopped |= process->fate == WEIR_FATE_ALIVE;
         facts->last_progress = MAX(facts->last_progress, process->progress.t);
         if (at_end)
             facts->end = MAX(facts->end, MAX(process->file.polled.t, process->file.stopped_t));
@@ -169,7 +169,7 @@ static void settle_processes(struct weir_verbs_facts *facts, bool at_end)
     facts->end = MAX(facts->end, at_end ? facts->info->now : 0);
     facts->over = fates[WEIR_FATE_FINISHED] + fates[WEIR_FATE_MISSING] == facts->info->ranks;
     facts->cut_short = !fates[WEIR_FATE_ALIVE] && fates[WEIR_FATE_VANISHED];
-    /* Virtual time stops with the job. */
+    /* Virtual time stops with the job, so whoever asks must have waited already. */
     facts->still = facts->end - facts->last_progress >= WEIR_QUIET_NS ||
                    (stopped && facts->info->virtual_time);
 }

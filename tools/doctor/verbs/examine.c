@@ -4,7 +4,8 @@
 #include "doctor/verbs/causes.h"
 
 enum {
-    MOST_INTRODUCED = 2
+    MOST_INTRODUCED = 2,
+    LONGEST_TIDYING_S = 10,
 };
 
 static bool find_in(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
@@ -311,9 +312,9 @@ static void introduce(const struct weir_verbs_facts *facts, struct weir_verdict 
     }
 }
 
-struct weir_verdict *weir_verbs_examine(const struct weir_trace *trace)
+/* Frees the facts. */
+static struct weir_verdict *examine(struct weir_verbs_facts *facts)
 {
-    struct weir_verbs_facts *facts = weir_verbs_facts_gather(trace, UINT64_MAX);
     struct weir_verdict *verdict = weir_verdict_new(WEIR_VERDICT_UNKNOWN, WEIR_CAUSE_NONE);
     decide(facts, verdict);
     if (verdict->kind == WEIR_VERDICT_OK || verdict->kind == WEIR_VERDICT_RUNNING) {
@@ -324,4 +325,32 @@ struct weir_verdict *weir_verbs_examine(const struct weir_trace *trace)
     introduce(facts, verdict);
     weir_verbs_facts_free(facts);
     return verdict;
+}
+
+/* A program that tidies up when it is told to stop sweeps away the evidence. Gives a time just
+ * before it was told, which is known only to a millisecond; or 0. */
+static uint64_t told_to_stop_t(const struct weir_verbs_facts *facts)
+{
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
+        const struct weir_process_facts *process = &facts->processes[rank];
+        uint64_t t = process->file.stopped_t - MIN(process->file.stopped_t, 3 * WEIR_MS);
+        if (t && process->progress.t >= t &&
+            facts->last_progress < t + LONGEST_TIDYING_S * WEIR_SECOND)
+            return t;
+    }
+    return 0;
+}
+
+struct weir_verdict *weir_verbs_examine(const struct weir_trace *trace)
+{
+    struct weir_verbs_facts *facts = weir_verbs_facts_gather(trace, UINT64_MAX, true);
+    uint64_t stop_t = told_to_stop_t(facts);
+    struct weir_verdict *before =
+        stop_t ? examine(weir_verbs_facts_gather(trace, stop_t, true)) : NULL;
+    if (before && before->cause != WEIR_CAUSE_NONE && before->kind != WEIR_VERDICT_UNKNOWN) {
+        weir_verbs_facts_free(facts);
+        return before;
+    }
+    weir_verdict_free(before);
+    return examine(facts);
 }

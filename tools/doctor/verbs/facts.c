@@ -172,6 +172,8 @@ static void note_process(struct weir_process_facts *process, const struct weir_m
         process->last_work = *record;
     else if (record->kind == WEIR_KIND_PROCESS && record->process.news <= WEIR_PROCESS_CLOSE)
         process->closed = record->process.news == WEIR_PROCESS_CLOSE;
+    else if (record->kind == WEIR_KIND_PROCESS)
+        process->exiting |= record->process.news == WEIR_PROCESS_EXIT;
     else if (record->kind == WEIR_KIND_FAULT)
         process->killed_by_fault |= record->fault.kills;
     else if (record->kind == WEIR_KIND_CM)
@@ -256,7 +258,8 @@ static void list_queues(struct weir_verbs_facts *facts)
     }
 }
 
-struct weir_verbs_facts *weir_verbs_facts_gather(const struct weir_trace *trace, uint64_t until_ns)
+struct weir_verbs_facts *weir_verbs_facts_gather(const struct weir_trace *trace, uint64_t until_ns,
+                                                 bool ends)
 {
     const struct weir_trace_info *info = weir_trace_info(trace);
     struct weir_verbs_facts *facts = g_new(struct weir_verbs_facts, 1);
@@ -278,7 +281,7 @@ struct weir_verbs_facts *weir_verbs_facts_gather(const struct weir_trace *trace,
          (moment = weir_cursor_next(cursor)) && moment->record.t <= until_ns;)
         note(facts, moment);
     weir_cursor_free(cursor);
-    weir_verbs_facts_add_up(facts, until_ns == UINT64_MAX);
+    weir_verbs_facts_add_up(facts, ends);
     return facts;
 }
 

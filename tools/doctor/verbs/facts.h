@@ -30,7 +30,7 @@ struct weir_process_facts {
     struct weir_record sleep;     /* A thread that is asleep now, for a CQ if any is. */
     struct weir_record port;      /* The last news of it. */
     struct weir_failure cm, refusal, error;
-    bool closed, killed_by_fault;
+    bool closed, exiting, killed_by_fault;
     bool fell_silent; /* A peer's requests got no answer after it was last seen. */
 };
 
@@ -81,8 +81,10 @@ struct weir_verbs_facts {
     bool over;      /* All have finished. */
 };
 
-/* From the records up to `until_ns`. What the files say of their processes describes the end. */
-struct weir_verbs_facts *weir_verbs_facts_gather(const struct weir_trace *trace, uint64_t until_ns);
+/* From the records up to `until_ns`. Unless the job `ends` there, every process is taken as alive.
+ */
+struct weir_verbs_facts *weir_verbs_facts_gather(const struct weir_trace *trace, uint64_t until_ns,
+                                                 bool ends);
 void weir_verbs_facts_free(struct weir_verbs_facts *facts);
 
 /* Each gives NULL if there is none. `which` is a ledger, a waiter or a machine. */

@@ -318,7 +318,8 @@ static bool find_neglect(const struct weir_verbs_facts *facts, struct weir_verdi
     bool refuted = !process->about->simulated && cq->empty.seq > process->last_work.seq &&
                    !process->sleep.seq && !weir_process_is_absent(facts, process);
     bool waited = facts->still || is_watched(qp->send_cq) || is_watched(qp->receive_cq);
-    if (refuted || !waited || !weir_queue_has_suffered(facts, qp, process->progress.t))
+    uint64_t since = MAX(process->last_work.t, qp->source ? qp->source->post.t : 0);
+    if (refuted || !waited || !weir_queue_has_suffered(facts, qp, since))
         return false;
     explain_neglect(facts, verdict, cq);
     return true;
