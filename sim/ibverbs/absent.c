@@ -18,6 +18,11 @@ static intptr_t give_null(const char *name)
     return 0;
 }
 
+WEIR_UNUSED static intptr_t give_no_descriptor(const char *name)
+{
+    return give_null(name) - 1;
+}
+
 /* A vendor's library announces itself as it is loaded, and logs; neither is a mistake. */
 static intptr_t give_nothing(WEIR_UNUSED const char *name)
 {

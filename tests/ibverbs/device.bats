@@ -82,7 +82,7 @@ passed() {
 @test "nothing of libweir's is exported, and of the C library's only stat and access" {
     run -0 nm -D --defined-only "$EXEC_STAGE/lib/weir/exec/libibverbs.so.1"
     [[ $output == *weir_annotate_v1* && $output != *weir_settings_* && $output != *weir_status_* ]]
-    [[ $(awk '$2 == "T" && $3 !~ /@|gcov|mangle_path/ { print $3 }' <<<"$output" | xargs) == "access stat" ]]
+    [[ $(awk '$2 == "T" && $3 !~ /@|^ibv_|gcov|mangle_path/ { print $3 }' <<<"$output" | xargs) == "access stat" ]]
 }
 
 @test "the vendors' libraries load against it, in silence" {
@@ -108,8 +108,13 @@ passed() {
 }
 
 @test "Weir's verbs back end passes the NIC seam's suite, on both link layers" {
+    # These assert Soft-RoCE's inline limit, its name, and that memory is locked.
+    local rxe_only=(-s /verbs/settings_reach_the_qp -s /verbs/wrong-device
+        -s /verbs/the_locked_memory_limit_is_explained)
+    local seam
+    seam=$("$EXEC_BUILD/tests/test-softroce-verbs" -l | grep -c /verbs/seam/)
     for link in "" --roce; do
-        run -0 as_user weir exec ${link:+"$link"} -- test-softroce-verbs -p /verbs/seam
-        (($(passed) > 0))
+        run -0 as_user weir exec ${link:+"$link"} -- test-softroce-verbs "${rxe_only[@]}"
+        (($(grep -c '^ok [0-9]* /verbs/seam/[^#]*$' <<<"$output") == seam && $(passed) > seam))
     done
 }

@@ -1,4 +1,5 @@
 /* Registration, and memory that changes under it. */
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -141,6 +142,34 @@ STORY(a_changed_region_keeps_its_key)
     assert_heard("*covers 4 bytes at *, but not 5 bytes*wr_id 0x2: remote access error*");
 }
 
+/* By dlsym(), because the installed header may be too old to have these calls. */
+STORY(the_calls_of_recent_releases_work)
+{
+    char *(*allocate)(struct ibv_pd *, size_t, void **) = dlsym(RTLD_DEFAULT, "ibv_alloc_buf");
+    void (*release)(void *) = dlsym(RTLD_DEFAULT, "ibv_free_buf");
+    struct ibv_mr *(*enrol)(struct ibv_pd *, void *, void *, size_t, int) =
+        dlsym(RTLD_DEFAULT, "ibv_reg_buf_mr");
+    int (*query)(struct ibv_context *, uint32_t, uint64_t *) =
+        dlsym(RTLD_DEFAULT, "ibv_query_port_speed");
+    void *buffer;
+    g_assert_null(allocate(b->pd, 0, &buffer));
+    char *bytes = allocate(b->pd, 100, &buffer);
+    ASSERT_NOT_MADE(enrol(b->pd, buffer, bytes + 1, 100, 0), EINVAL, "*not within a buffer*");
+    ASSERT_NOT_MADE(enrol(a->pd, buffer, bytes, 100, 0), EINVAL, "*of this PD*");
+    struct ibv_mr *mr = enrol(b->pd, buffer, bytes + 96, 4, BENCH_ACCESS);
+    g_strlcpy(a->memory, "abc", 4);
+    ASSERT_OK(end_post(a, 1, IBV_WR_RDMA_WRITE, 4, mr));
+    end_expect(a, 1, IBV_WC_SUCCESS);
+    g_assert_cmpstr(bytes + 96, ==, "abc");
+    ASSERT_OK(ibv_dereg_mr(mr));
+    release(buffer);
+
+    uint64_t speed;
+    ASSERT_OK(query(a->context, 1, &speed));
+    g_assert_cmpuint(speed, ==, 1000);
+    ASSERT_REFUSED(query(a->context, 257, &speed), EINVAL, "*only port is 1*");
+}
+
 void add_memory_stories(void)
 {
     g_test_add_func("/the_programs_own_faults_stay_its_own",
@@ -149,5 +178,6 @@ void add_memory_stories(void)
     ADD(RC, memory_unmapped_while_registered_is_explained);
     ADD(RC, a_write_lands_exactly_at_every_alignment);
     ADD(RC, a_region_can_have_addresses_of_its_own);
+    ADD(RC, the_calls_of_recent_releases_work);
     ADD(RC, a_changed_region_keeps_its_key);
 }
