@@ -34,15 +34,24 @@ static bool is_gone(const void *object, void *tapped, enum weir_verb verb, int e
     return !error && tapped;
 }
 
+static struct weir_tapped_cq *cq_created(struct ibv_cq *cq)
+{
+    const struct weir_tapped_context *context = cq ? weir_tap_of(cq->context) : NULL;
+    struct weir_tapped_cq *tapped = note_on(cq, sizeof *tapped, WEIR_VERB_CREATE_CQ);
+    if (tapped && context) {
+        tapped->watched = weir_watch_cq_created(cq->cqe);
+        tapped->poll = context->real.poll_cq;
+    }
+    return tapped;
+}
+
 WEIR_TAP_EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
                                              struct ibv_comp_channel *channel, int comp_vector)
 {
     WEIR_TAP_REAL(ibv_create_cq, NULL);
     weir_tap_context(context);
     struct ibv_cq *cq = real(context, cqe, cq_context, channel, comp_vector);
-    struct weir_tapped_cq *tapped = note_on(cq, sizeof *tapped, WEIR_VERB_CREATE_CQ);
-    if (tapped)
-        tapped->watched = weir_watch_cq_created(cq->cqe);
+    cq_created(cq);
     return cq;
 }
 
@@ -57,10 +66,9 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
         cq = real->create_cq_ex(context, attr);
         readable = asked;
     }
-    struct weir_tapped_cq *tapped = note_on(cq, sizeof *tapped, WEIR_VERB_CREATE_CQ);
+    struct weir_tapped_cq *tapped = cq_created(ibv_cq_ex_to_cq(cq));
     if (!tapped)
         return cq;
-    tapped->watched = weir_watch_cq_created(cq->cqe);
     tapped->readable = readable;
     weir_tap_extended_cq(cq, tapped);
     if (!(readable & IBV_WC_EX_WITH_QP_NUM))

@@ -45,6 +45,7 @@ struct weir_tapped_context {
 
 struct weir_tapped_cq {
     struct weir_watched_cq *watched;
+    int (*poll)(struct ibv_cq *, int, struct ibv_wc *); /* Its context's, to save a look-up. */
     uint64_t readable;     /* An extended one's IBV_WC_EX_WITH_* fields. */
     struct ibv_cq_ex real; /* Only for its function pointers. */
 };

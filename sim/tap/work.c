@@ -41,8 +41,11 @@ static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv
 
 static int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *wc)
 {
-    int count = real_of(cq->context)->poll_cq(cq, most, wc);
-    weir_watch_polled(weir_tap_watched_cq(cq), wc, count);
+    const struct weir_tapped_cq *tapped = weir_tap_of(cq);
+    if (!tapped)
+        return real_of(cq->context)->poll_cq(cq, most, wc);
+    int count = tapped->poll(cq, most, wc);
+    weir_watch_polled(tapped->watched, wc, count);
     return count;
 }
 

@@ -29,7 +29,7 @@ void weir_watch_close(void);
 
 /* Any call that failed, other than a post or a modify. `why` may be NULL. */
 void weir_watch_refusal(enum weir_verb verb, int error, const char *why);
-void weir_watch_note(bool warning, const char *text);
+__attribute__((visibility("default"))) void weir_watch_note(bool warning, const char *text);
 /* The program has made a call whose traffic will not be seen. */
 void weir_watch_unseen(const char *call);
 void weir_watch_fault(const char *fault, uint64_t count, bool kills);

@@ -78,9 +78,14 @@ static int32_t send_slots(const struct weir_watched_qp *qp)
 }
 
 /* The number after this record's is that of the credit record which the reader will make. */
-static void put_with_balance(struct weir_record *record, const char *why, struct weir_keep *keep)
+static inline void put_with_balance(struct weir_record *record, const char *why,
+                                    struct weir_keep *keep)
 {
-    weir_watch_put(record, why, keep);
+    if (why)
+        weir_watch_tell(record, why, keep);
+    else
+        weir_record_quickly(&weir_watch.recorder, record, keep);
+    weir_watch_mark_acted();
     weir_watch.recorder.seq++;
 }
 

@@ -61,6 +61,28 @@ static inline bool weir_recorder_in_flight(const struct weir_recorder *recorder)
     return recorder->writer && recorder->writer->in_flight;
 }
 
+/* weir_record_kept() for a recorder with a writer and no tap, in a third of the instructions. */
+static inline void weir_record_quickly(struct weir_recorder *recorder, struct weir_record *record,
+                                       struct weir_keep *keep)
+{
+    struct weir_writer *writer = recorder->writer;
+    struct weir_record *kept = keep->slot;
+    if (!kept) { /* Nothing has a slot until the trace is in flight. */
+        weir_record_kept(recorder, record, keep);
+        return;
+    }
+    record->t = recorder->now;
+    record->rank = recorder->rank;
+    record->commit = record->kind | ++recorder->seq << 16;
+    uint64_t written = writer->header->written;
+    writer->slots[written & writer->mask] = *record;
+    __atomic_store_n(&writer->header->written, written + 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&kept->commit, 0, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    __builtin_memcpy(kept, record, offsetof(struct weir_record, commit));
+    __atomic_store_n(&kept->commit, record->commit, __ATOMIC_RELEASE);
+}
+
 /* All that an empty poll leaves behind. */
 static inline void weir_record_empty_poll(struct weir_recorder *recorder)
 {
