@@ -253,5 +253,8 @@ int weir_node_await(struct weir_node *node, int fd)
            signals_restart())
         continue;
     pthread_cleanup_pop(true);
+    /* The step that woke us may not be over, and its records must come before the caller's. */
+    if (node->hall->turns && pthread_mutex_lock(&node->lock) == 0)
+        pthread_mutex_unlock(&node->lock);
     return ready < 0 ? EINTR : 0;
 }

@@ -156,7 +156,8 @@ static struct event next_event(struct weir_conductor *conductor)
         if (!tenant)
             continue;
         stance->free_polls = 0;
-        if (stance->parked && player->call_ns == WEIR_NEVER && !dozes(stance))
+        if (stance->parked && player->call_ns == WEIR_NEVER && !dozes(stance) &&
+            !weir_hush_is_overdue(&conductor->hush, conductor->hall->seats[i].pid))
             player->call_ns = call_moment_ns(conductor, player, stance);
         if (player->call_ns < call.at_ns)
             call = (struct event){player->call_ns, i, false};
@@ -239,6 +240,8 @@ static bool act(struct weir_conductor *conductor)
     if (leap_ns > LEAP_NS && rouse_one(conductor))
         return true;
     bool lull = leap_ns > LULL_NS && no_call_waits(conductor);
+    if (lull && weir_hush_readmit(&conductor->hush))
+        return true;
     if (lull)
         release(&hall->lulls, hall->lulls + 1);
     if (!event.seat)

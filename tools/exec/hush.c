@@ -4,7 +4,9 @@
  * returns, so those need no knowledge of their own.
  *
  * A process that spins on memory never rests. It counts as resting once it has used an allowance of
- * processor time, and gets a new one when a peer writes to its memory. */
+ * processor time, and gets a new one when a peer writes to its memory. If it comes back without
+ * such a write it was only computing, and the moment of its return is chance. It is then overdue,
+ * and is kept waiting until the others have nothing to do. */
 #include "exec/hush.h"
 
 #include <fcntl.h>
@@ -22,7 +24,8 @@
 struct member {
     bool active; /* Neither waiting for a turn nor excused, in this look. */
     bool busy;   /* It has been working since `rested_cpu_ns`. */
-    bool excused, spinner;
+    bool excused, spinner, overdue;
+    bool hasty; /* It was excused on a spinner's allowance. */
     uint64_t turns;
     uint64_t rested_cpu_ns, cpu_ns;
 };
@@ -64,13 +67,19 @@ static struct member *member_of(const struct weir_hush *hush, pid_t pid)
     return member;
 }
 
+static void stop_being_busy(struct member *member)
+{
+    member->overdue |= member->excused;
+    member->spinner &= !member->excused;
+    member->busy = member->excused = false;
+}
+
 static void review_allowance(struct member *member, struct weir_stance *stance)
 {
-    bool called = stance->turns != member->turns;
-    if (called && member->excused)
-        member->spinner = false; /* No write released it, so it was only computing. */
-    if (called || stance->written_to)
+    if (stance->written_to)
         member->busy = member->excused = false;
+    if (stance->turns != member->turns)
+        stop_being_busy(member);
     member->turns = stance->turns;
     stance->written_to = false;
 }
@@ -78,8 +87,10 @@ static void review_allowance(struct member *member, struct weir_stance *stance)
 static bool rests(struct member *member, pid_t pid, bool seated)
 {
     enum weir_doing doing = weir_process_doing(pid);
-    if (doing < WEIR_DOING_WORK)
-        member->busy = member->excused = false;
+    if (doing < WEIR_DOING_WORK) {
+        stop_being_busy(member);
+        member->overdue &= seated;
+    }
     if (doing != WEIR_DOING_WORK || member->excused)
         return doing != WEIR_DOING_STOP;
     if (!member->busy)
@@ -89,6 +100,7 @@ static bool rests(struct member *member, pid_t pid, bool seated)
                          : seated        ? ALLOWANCE_NS
                                          : STRANGER_ALLOWANCE_NS;
     member->excused = member->cpu_ns - member->rested_cpu_ns > allowance;
+    member->hasty = member->spinner;
     member->spinner |= member->excused && seated;
     return false;
 }
@@ -144,6 +156,29 @@ bool weir_hush_has_fallen(struct weir_hush *hush)
         return false;
     memcpy(hush->last_pid, last_pid, sizeof last_pid);
     return true;
+}
+
+bool weir_hush_is_overdue(const struct weir_hush *hush, pid_t pid)
+{
+    return member_of(hush, pid)->overdue;
+}
+
+bool weir_hush_readmit(struct weir_hush *hush)
+{
+    const pid_t *pids = (pid_t *)hush->family->data;
+    bool waiting = false, doubtful = false;
+    for (guint i = 0; i < hush->family->len; i++)
+        waiting |= member_of(hush, pids[i])->overdue && !member_of(hush, pids[i])->active;
+    for (guint i = 0; waiting && i < hush->family->len; i++) {
+        struct member *member = member_of(hush, pids[i]);
+        if (member->excused && member->hasty) {
+            member->excused = member->spinner = false;
+            doubtful = member->overdue = true;
+        }
+    }
+    for (guint i = 0; waiting && !doubtful && i < hush->family->len; i++)
+        member_of(hush, pids[i])->overdue = false;
+    return waiting;
 }
 
 bool weir_hush_is_timed(const struct weir_hush *hush)

@@ -19,6 +19,10 @@ void weir_hush_open(struct weir_hush *hush, struct weir_hall *hall, pid_t janito
 void weir_hush_close(struct weir_hush *hush);
 /* One look. If it gives true, nothing changes until the conductor acts or a real clock strikes. */
 bool weir_hush_has_fallen(struct weir_hush *hush);
+bool weir_hush_is_overdue(const struct weir_hush *hush, pid_t pid);
+/* In a lull: lets the overdue make their calls, once any who may be about to join them have had a
+ * full allowance. False if none waits. */
+bool weir_hush_readmit(struct weir_hush *hush);
 /* Whether a process may be waiting for a real clock. Only after the hush has fallen. */
 bool weir_hush_is_timed(const struct weir_hush *hush);
 
