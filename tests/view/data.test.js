@@ -1,16 +1,25 @@
 // What a page holds, record by record, against `weir dump --json`.
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
+import { createServer } from "node:net";
 import { test } from "node:test";
 import { NONE } from "../../tools/view/page/trace.js";
 import { upTo } from "../../tools/view/page/util.js";
-import { dump, read, record, view, weir, withoutBytes } from "./support.js";
+import { dump, read, record, view, watch, weir, withoutBytes } from "./support.js";
 /** @import { Trace } from "../../tools/view/page/trace.js" */
 
 const TRACES = `${process.env.WEIRTEST_SOURCE}/traces`;
 const tour = record("tour");
 const whole = await read(view(tour));
 const dumped = dump(tour);
+
+async function freePort() {
+  const server = createServer();
+  await new Promise((listening) => server.listen(0, "127.0.0.1", () => listening(null)));
+  const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
+  await new Promise((closed) => server.close(closed));
+  return port;
+}
 
 /** @param {number} share */
 const timeOf = (share) => `${dumped[Math.floor(share * dumped.length)].t}ns`;
@@ -54,6 +63,20 @@ function assertSameState(part, full, wanted = () => true) {
     const compared = (line) => !line.includes(" ") || (settled.includes(i) && titles.has(line.replace(/ \S+$/, "")));
     assert.deepEqual(found.filter(compared), expected.filter(compared), `after ${nameOf(part, i)}`);
   }
+}
+
+/** @param {Trace} trace */
+function assertWellTold(trace) {
+  const { name } = trace.about;
+  const firsts = new Map(upTo(trace.count).map((i) => [trace.telling(i), i]));
+  for (const i of firsts.values()) {
+    const { label, sentence, lesson } = trace.words(i);
+    assert.match(sentence, /^[A-Z].*\.$/, name);
+    assert.match(sentence, new RegExp(`[Rr]ank ${trace.rank[i]}\\b`));
+    assert.doesNotMatch(sentence + lesson, /[{}]|unknown|undefined/, name);
+    assert.equal(typeof label, "string");
+  }
+  for (const { rank, seq } of trace.about.verdict.evidence) assert.notEqual(trace.find(rank, seq), NONE, name);
 }
 
 test("every record decodes as dump gives it", () => {
@@ -100,18 +123,7 @@ test("the pockets agree with the ledgers, and always sum", () => {
 test("every record of every kept trace has a whole sentence, and all evidence is found", async () => {
   const names = readdirSync(TRACES).filter((name) => name.endsWith(".wtz") && !/^(tour|flood)-(?!sim-srq)/.test(name));
   assert.ok(names.length > 15);
-  for (const name of names) {
-    const trace = await read(view(`${TRACES}/${name}`));
-    const firsts = new Map(upTo(trace.count).map((i) => [trace.telling(i), i]));
-    for (const i of firsts.values()) {
-      const { label, sentence, lesson } = trace.words(i);
-      assert.match(sentence, /^[A-Z].*\.$/, name);
-      assert.match(sentence, new RegExp(`[Rr]ank ${trace.rank[i]}\\b`));
-      assert.doesNotMatch(sentence + lesson, /[{}]|unknown|undefined/, name);
-      assert.equal(typeof label, "string");
-    }
-    for (const { rank, seq } of trace.about.verdict.evidence) assert.notEqual(trace.find(rank, seq), NONE, name);
-  }
+  for (const name of names) assertWellTold(await read(view(`${TRACES}/${name}`)));
 });
 
 test("--from and --to keep what dump would, and open on the true state", async () => {
@@ -169,4 +181,36 @@ test("with no evidence the window is the start and the end, or what follows --fr
   );
   const later = await read(view(tour, "--records", "600", "--from", timeOf(0.4)));
   assert.deepEqual(later.fields(later.carried.indexOf(0)), withoutBytes(dump(tour, "--from", timeOf(0.4))[0]));
+});
+
+test("verbs programs are told too, from full and flight traces", async () => {
+  const stories = ["healthy-ud", "rnr-finite", "rnr-srq", "bad-rkey", "never-signals", "receive-cq-overrun"];
+  const traces = [
+    ...stories.map((story) => watch(story, "full", "verbs-mistakes", story, "exit")),
+    watch("wide", "full", "verbs_credits", "--bug", "wide-window"),
+    watch("held", "flight", "verbs_credits", "--bug", "hold-buffer"),
+  ];
+  for (const path of traces) {
+    const trace = await read(view(path));
+    assert.deepEqual(
+      upTo(trace.count).map((i) => trace.fields(i)),
+      dump(path).map(withoutBytes),
+    );
+    assertWellTold(trace);
+  }
+});
+
+test("each of ibv_rc_pingpong's messages is an arrow from its post to its completion", async () => {
+  const port = String(await freePort());
+  const program = ["ibv_rc_pingpong", "-n", "10", "-p", port];
+  const pair = `${process.env.WEIRTEST_SOURCE}/tests/support/pair`;
+  weir("exec", "--set", "trace=full", "-o", "pp.trace", "--", pair, port, ...program, "--", ...program, "127.0.0.1");
+  const [trace, records] = [await read(view("pp.trace")), dump("pp.trace")];
+  assert.deepEqual([trace.about.ranks, trace.arrows.count], [["ibv_rc_pingpong", "ibv_rc_pingpong"], 20]);
+  for (const a of upTo(trace.arrows.count)) {
+    const [tail, head] = [records[trace.arrows.sent[a]], records[trace.arrows.arrived[a]]];
+    assert.deepEqual([tail.kind, head.kind, head.rank, head.index], ["post-send", "wc", tail.peer, tail.messages]);
+  }
+  assert.equal(new Set(trace.arrows.lane).size, 1);
+  assertWellTold(trace);
 });

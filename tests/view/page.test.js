@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { after, afterEach, describe, it } from "node:test";
 import { launch, load } from "./browser.js";
-import { dump, record, view, weir, withoutBytes } from "./support.js";
+import { dump, record, view, watch, weir, withoutBytes } from "./support.js";
 /** @import { Dumped } from "./support.js" */
 
 const browser = await launch();
@@ -286,6 +286,31 @@ describe("the page", () => {
     assert.ok((await texts("#waits-open svg text")).join("").replaceAll("\u00a0", " ").includes(label));
     assert.equal(await page.locator("img, #x").count(), 0);
     assert.equal(await page.locator("script").count(), 2);
+  });
+
+  it("shows a verbs program's own credits and machine", async () => {
+    const trace = watch("leak", "full", "verbs_credits", "--bug", "leak");
+    const { evidence } = JSON.parse(weir("doctor", "--json", trace).stdout);
+    const all = dump(trace);
+    await load(page, view(trace));
+    assert.deepEqual(await texts("#verdict"), ["deadlock: credit-leaked"]);
+    assert.deepEqual(await shown(), asShown(all[placeOf(all, evidence[0])]));
+    await page.keyboard.press("End");
+    assert.match((await texts("#credits li"))[0], /credits.*stalled.*[1-9]missing/);
+    assert.match((await texts("#waiting .alarm"))[0], /waiting for a credit/);
+    await page.locator("#instances button", { hasText: "session 0→1" }).click();
+    assert.deepEqual(await texts("#machine svg .node.lit text"), ["open"]);
+    assert.match((await texts("#lane option"))[1], /^QP 0x/);
+  });
+
+  it("keeps declared names as text", async () => {
+    const trace = watch("odd", "full", "odd-names", '</script><img src=x> "{rank}" \\N &lt;');
+    const step = dump(trace, "--kind", "state")[0];
+    await load(page, view(trace), `#at=0.${step.seq}`);
+    assert.deepEqual(await shown(), asShown(step));
+    assert.equal((await texts("#machine svg .node.lit text")).join(" "), step.to);
+    assert.ok((await texts("#sentence"))[0].includes(step.to) && (await texts("#credits"))[0].includes(step.to));
+    assert.equal(await page.locator("img").count(), 0);
   });
 
   it("works without Graphviz, and says what is missing", async () => {

@@ -33,6 +33,15 @@ export function record(name, ...lines) {
   return `${name}.trace`;
 }
 
+/**
+ * Runs a verbs program that ends or hangs, and gives its trace.
+ * @type {(name: string, mode: string, ...command: string[]) => string}
+ */
+export function watch(name, mode, ...command) {
+  weir("exec", "--deterministic", "--set", `trace=${mode}`, "-o", `${name}.trace`, "--", ...command);
+  return `${name}.trace`;
+}
+
 let pages = 0;
 
 /** @type {(trace: string, ...options: string[]) => string} */

@@ -116,7 +116,7 @@ static json_object *describe_pockets(const struct weir_track *track)
     json_object *names = json_object_new_array();
     for (enum weir_pocket pocket = 0; pocket < WEIR_POCKETS; pocket++)
         json_object_array_add(names, (usual | track->used) >> pocket & 1
-                                         ? new_text(weir_pocket_name(pocket, circulates))
+                                         ? new_text(weir_series_pocket_name(track->series, pocket))
                                          : NULL);
     return names;
 }

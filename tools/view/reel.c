@@ -171,14 +171,13 @@ static void follow_arrow(struct taker *taker, const struct weir_record *record, 
     if (!weir_arrows_follow(taker->arrows, record, wanted ? reel->arrows->len + 1 : UNKEPT_TAIL,
                             &end))
         return;
-    /* A verbs program's arrows may name a tail that was no arrow's, so the number is checked. */
-    if (end.arrives && end.tail && end.tail <= reel->arrows->len) {
+    if (end.arrives && end.tail && end.tail != UNKEPT_TAIL) {
         struct weir_reel_arrow *arrow =
             &g_array_index(reel->arrows, struct weir_reel_arrow, end.tail - 1);
         arrow->arrived = row;
         arrow->to = (int32_t)end.to;
         arrow->own_ends |= kept << 1;
-    } else if (wanted && end.to < weir_trace_info(reel->trace)->ranks) {
+    } else if (wanted) {
         struct weir_reel_arrow arrow = {
             .sent = end.arrives ? WEIR_NO_ROW : row,
             .arrived = end.arrives ? row : WEIR_NO_ROW,

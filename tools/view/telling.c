@@ -2,12 +2,10 @@
  * meaning in the schema. */
 #include "view/telling.h"
 
-#include <string.h>
-
 #include "base/units.h"
 #include "core/core.h"
-#include "render/phrases.h"
-#include "trace/dictionary.h"
+#include "doctor/prose.h"
+#include "record/schema.h"
 
 void weir_tell_begin(struct weir_telling *telling, enum weir_view_mark mark, const char *label)
 {
@@ -39,8 +37,8 @@ static void tell_returns(struct weir_telling *telling, const struct weir_wire_re
 {
     for (enum weir_currency currency = 0; currency < WEIR_CURRENCIES; currency++) {
         if (wire->returns[currency]) {
-            weir_phrase_amount(g_string_append(telling->lines, opening), wire->returns[currency],
-                               currency);
+            weir_tell(telling, "%s%s", opening,
+                      weir_amount(wire->returns[currency], weir_currencies[currency].balance).text);
             opening = " and ";
         }
     }

@@ -1,33 +1,29 @@
 /* Credits, and waiting for them. Ledgers are told by their roles in the trace's dictionary, so one
  * that a program declared reads like Weir's own. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/units.h"
 #include "doctor/prose.h"
-#include "render/phrases.h"
-#include "trace/dictionary.h"
+#include "render/names.h"
 #include "view/telling.h"
 
-static const struct weir_dictionary_ledger *ledger_of(const struct weir_telling *telling,
-                                                      uint8_t ledger)
+/* "credit". A declared ledger's name will do if it is a plural, such as "tokens". */
+static struct weir_phrase unit_of(const struct weir_telling *telling, uint8_t ledger)
 {
-    return &weir_trace_dictionary(telling->trace)->ledgers[ledger];
+    const struct weir_dictionary_ledger *about = weir_ledger_row(telling->trace, ledger);
+    uint8_t balance = about->role == WEIR_LEDGER_IS_LOCAL ? ledger : about->balance;
+    const char *name = weir_ledger_unit(telling->trace, balance, 2);
+    if (balance < WEIR_LEDGER_COUNT)
+        return weir_phrase("%s", weir_unit_of(balance));
+    return g_str_has_suffix(name, "s") ? weir_phrase("%.*s", (int)strlen(name) - 1, name)
+                                       : weir_phrase("\u201c%s\u201d unit", name);
 }
 
-/* "1 credit", or "3 of its “tokens”" for a ledger that a program declared. */
 static struct weir_phrase amount_of(const struct weir_telling *telling, int64_t count,
                                     uint8_t ledger)
 {
-    const struct weir_dictionary_ledger *about = ledger_of(telling, ledger);
-    uint8_t balance = about->role == WEIR_LEDGER_IS_LOCAL ? ledger : about->balance;
-    struct weir_phrase phrase;
-    count = count < 0 ? -MAX(count, -INT64_MAX) : count;
-    if (balance < WEIR_LEDGER_COUNT)
-        return weir_amount(count, balance);
-    g_snprintf(phrase.text, sizeof phrase.text, "%" PRId64 " of the \u201c%s\u201d", count,
-               weir_dictionary_ledger_name(weir_trace_dictionary(telling->trace), balance));
-    return phrase;
+    return weir_count_of(count < 0 ? -MAX(count, -INT64_MAX) : count,
+                         unit_of(telling, ledger).text);
 }
 
 /* The moves that take a credit round: the words before and after the amount. */
@@ -56,7 +52,7 @@ static const struct move {
 static bool tell_move(struct weir_telling *telling, const struct weir_record *record)
 {
     const struct weir_credit_record *credit = &record->credit;
-    const struct weir_dictionary_ledger *ledger = ledger_of(telling, credit->ledger);
+    const struct weir_dictionary_ledger *ledger = weir_ledger_row(telling->trace, credit->ledger);
     for (const struct move *move = moves; move < moves + WEIR_LEN(moves); move++) {
         if (move->role != ledger->role || move->why != credit->why)
             continue;
@@ -83,7 +79,7 @@ void weir_tell_credit(struct weir_telling *telling, const struct weir_record *re
     if (tell_move(telling, record))
         return;
     bool declared = credit->ledger >= WEIR_LEDGER_COUNT;
-    bool local = ledger_of(telling, credit->ledger)->role == WEIR_LEDGER_IS_LOCAL;
+    bool local = weir_ledger_row(telling->trace, credit->ledger)->role == WEIR_LEDGER_IS_LOCAL;
     weir_tell_begin(telling,
                     credit->why == WEIR_WHY_UNEXPLAINED ? WEIR_MARK_TROUBLE
                     : declared && local                 ? WEIR_MARK_PLAIN
@@ -98,20 +94,10 @@ void weir_tell_credit(struct weir_telling *telling, const struct weir_record *re
     weir_tell_lesson(telling, declared ? "" : lesson);
 }
 
-/* "a credit". */
-static struct weir_phrase one_of(const struct weir_telling *telling, uint8_t ledger)
-{
-    struct weir_phrase one = amount_of(telling, 1, ledger), phrase;
-    const char *unit = one.text + strlen("1 ");
-    const char *article = ledger >= WEIR_LEDGER_COUNT ? "one" : strchr("aeiou", *unit) ? "an" : "a";
-    g_snprintf(phrase.text, sizeof phrase.text, "%s %s", article, unit);
-    return phrase;
-}
-
 static void tell_lack(struct weir_telling *telling, const struct weir_park_record *park)
 {
     if (park->lacks == WEIR_LACKS_BALANCE)
-        weir_tell(telling, " for %s", one_of(telling, park->ledger).text);
+        weir_tell(telling, " for %s", weir_one_of(unit_of(telling, park->ledger).text).text);
     else if (park->lacks < weir_lack_words.count)
         weir_tell(telling, ": %s", weir_words_meaning(&weir_lack_words, park->lacks));
     else
@@ -129,6 +115,9 @@ void weir_tell_park(struct weir_telling *telling, const struct weir_record *reco
         weir_tell(telling, "%s, rank {rank} has {count} %s to %s waiting",
                   park->waiter == WEIR_WAITER_LANE ? "On the {lane} lane" : "In its outbox",
                   weir_plural(park->count, "send", "sends"), peer);
+    else if (park->waiter >= WEIR_FIRST_DECLARED)
+        weir_tell(telling, "In its {waiter}%s, rank {rank} has {count} waiting",
+                  record->peer == WEIR_NO_PEER ? "" : " for rank {peer}");
     else if (park->waiter == WEIR_WAITER_ENTRY)
         weir_tell(telling, "Rank {rank}'s receive of %s from %s waits", size.text, peer);
     else if (park->waiter == WEIR_WAITER_PUT)
@@ -168,7 +157,8 @@ void weir_tell_withhold(struct weir_telling *telling, const struct weir_record *
     weir_tell(telling, "Rank {rank} sends %s no credit message: ",
               record->peer == WEIR_NO_PEER ? "its peer" : "rank {peer}");
     if (withhold->why == WEIR_EXCUSE_BALANCE)
-        weir_tell(telling, "one is due, but lacks %s", one_of(telling, withhold->ledger).text);
+        weir_tell(telling, "one is due, but lacks %s",
+                  weir_one_of(unit_of(telling, withhold->ledger).text).text);
     else if (withhold->why == WEIR_EXCUSE_BELOW_WINDOW && withhold->credit_window)
         weir_tell(telling, "none is due until it owes {credit_window} credits");
     else
@@ -185,8 +175,8 @@ void weir_tell_withhold(struct weir_telling *telling, const struct weir_record *
 void weir_tell_imbalance(struct weir_telling *telling, const struct weir_record *record)
 {
     const struct weir_imbalance_record *imbalance = &record->imbalance;
-    weir_tell_begin(telling, WEIR_MARK_TROUBLE, "{ledger} do not sum");
-    weir_tell(telling, "Rank {rank}'s {ledger} no longer sum: %s %s, since record #{since}",
+    weir_tell_begin(telling, WEIR_MARK_TROUBLE, "does not sum");
+    weir_tell(telling, "Rank {rank}'s ledger {ledger} no longer sums: %s %s, since record #{since}",
               amount_of(telling, imbalance->missing, imbalance->ledger).text,
               imbalance->missing < 0 ? "too many" : "missing");
     weir_tell_lesson(telling, imbalance->check

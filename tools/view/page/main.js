@@ -16,6 +16,7 @@ try {
   const trace = new Trace(about, tables);
   const evidence = about.verdict.evidence.map(({ rank, seq }) => trace.find(rank, seq));
   const viewer = new Viewer(trace);
+  document.body.dataset.state = "ready";
   startVerdict(viewer, evidence);
   startControls(viewer, evidence);
   startNarration(viewer);
@@ -23,7 +24,6 @@ try {
   startMachines(viewer);
   startRanks(viewer);
   startTimeline(viewer, evidence);
-  document.body.dataset.state = "ready";
 } catch (error) {
   byId("verdict").textContent = "This page cannot be read";
   byId("summary").textContent = `It may be cut short, or the browser too old. ${error}`;

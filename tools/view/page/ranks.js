@@ -2,7 +2,7 @@
 // sent to whom. Clicking either sets the filters, which is the way into a big job.
 import { box, colour, penFor, write } from "./paint.js";
 import { Mark, NONE } from "./trace.js";
-import { byId, clamp, counted, make, onPick, upTo } from "./util.js";
+import { byId, clamp, counted, make, onPick, trackWidth, upTo } from "./util.js";
 /** @import { Viewer } from "./viewer.js" */
 
 const MOST_CELLS = 256; // A side. Beyond that, ranks share cells.
@@ -47,13 +47,13 @@ function trafficOf({ trace, cursor }, cells) {
   return traffic;
 }
 
-/** @type {(viewer: Viewer, canvas: HTMLCanvasElement, stalls: number[]) => void} */
-function drawMatrix(viewer, canvas, stalls) {
+/** @type {(viewer: Viewer, canvas: HTMLCanvasElement, width: number, stalls: number[]) => void} */
+function drawMatrix(viewer, canvas, width, stalls) {
   const { trace } = viewer;
   const ranks = trace.about.ranks.length;
   const cells = Math.min(ranks, MOST_CELLS);
-  const side = canvas.clientWidth - MATRIX_MARGIN;
-  const pen = penFor(canvas, canvas.clientWidth, canvas.clientWidth);
+  const side = width - MATRIX_MARGIN;
+  const pen = penFor(canvas, width, width);
   const traffic = trafficOf(viewer, cells);
   const most = traffic.reduce((a, b) => Math.max(a, b), 1);
   const cell = side / cells;
@@ -96,6 +96,7 @@ export function startRanks(viewer) {
   byId("tiles").classList.toggle("many", ranks > NUMBERED_TILES);
   canvas.style.maxWidth = `${clamp(MATRIX_MARGIN + 36 * ranks, 170, ranks > NUMBERED_TILES ? 250 : 340)}px`;
   if (viewer.focusOn([0])) byId("panels").prepend(byId("ranks-panel"));
+  const size = trackWidth(canvas, () => viewer.changed("cursor"));
   viewer.watch("cursor", () => {
     const { conditions, stalls } = conditionsOf(viewer);
     tiles.forEach((tile, rank) => {
@@ -112,9 +113,8 @@ export function startRanks(viewer) {
       .map((words) => words.join("\u00a0"))
       .join("   ");
     byId("stall-tally").textContent = stalls.length ? `Boxed: ${counted(stalls.length, "stalled queue")}.` : "";
-    if (canvas.clientWidth) drawMatrix(viewer, canvas, stalls);
+    if (size.width) drawMatrix(viewer, canvas, size.width, stalls);
   });
-  byId("ranks-panel").addEventListener("toggle", () => viewer.changed("cursor"));
   onPick(byId("tiles"), "rank", (rank) =>
     viewer.setFilter({ rank: viewer.selection.filter.rank === String(rank) ? "" : String(rank), peer: "" }),
   );

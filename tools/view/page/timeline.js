@@ -5,7 +5,7 @@ import { box, colour, drawArrow, drawGlyph, line, penFor, swatch, write } from "
 import { GAP_ROOM } from "./selection.js";
 import { SequenceChart, sequenceHeight } from "./sequence.js";
 import { Mark, NONE } from "./trace.js";
-import { byId, clamp, counted, make, timeText } from "./util.js";
+import { byId, clamp, counted, make, timeText, trackWidth } from "./util.js";
 /** @import { Plot } from "./ledgers.js" */
 /** @import { Pen } from "./paint.js" */
 /** @import { Viewer } from "./viewer.js" */
@@ -108,14 +108,14 @@ function drawCursor({ pen, x, cursor, right, left }, evidence, height) {
   }
 }
 
-/** @type {(viewer: Viewer, canvas: HTMLCanvasElement, evidence: number[]) => void} */
-function drawTimeline(viewer, canvas, evidence) {
+/** @type {(viewer: Viewer, canvas: HTMLCanvasElement, width: number, evidence: number[]) => void} */
+function drawTimeline(viewer, canvas, width, evidence) {
   const charts = viewer.charts();
   const chartsTop = MAP_HEIGHT + RULER_HEIGHT + sequenceHeight(viewer.selection.lifelines.length);
   const height = chartsTop + charts.length * CHART_HEIGHT;
-  const pen = penFor(canvas, canvas.clientWidth, height);
+  const pen = penFor(canvas, width, height);
   if (!viewer.trace.count) return;
-  const scene = sceneOf(viewer, pen, canvas.clientWidth);
+  const scene = sceneOf(viewer, pen, width);
   scene.plots = charts.map((series) => plotSeries(scene, series));
   const sequence = new SequenceChart(scene, MAP_HEIGHT + RULER_HEIGHT);
   pen.save();
@@ -223,7 +223,7 @@ function followPointer(viewer, canvas) {
 export function startTimeline(viewer, evidence) {
   const canvas = byId("timeline", HTMLCanvasElement);
   viewer.watch("filter", () => drawLegend(viewer));
-  viewer.watch("view", () => drawTimeline(viewer, canvas, evidence));
+  const size = trackWidth(canvas, () => viewer.changed("view"));
+  viewer.watch("view", () => drawTimeline(viewer, canvas, size.width, evidence));
   followPointer(viewer, canvas);
-  addEventListener("resize", () => viewer.changed("cursor"));
 }

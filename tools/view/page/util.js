@@ -56,6 +56,21 @@ export function onPick(parent, name, action) {
 }
 
 /**
+ * Keeps up with an element's width. Asking the element each time would lay the whole page out.
+ * @param {HTMLElement} element
+ * @param {() => void} changed
+ */
+export function trackWidth(element, changed) {
+  const tracked = { width: element.clientWidth };
+  new ResizeObserver(() => {
+    if (tracked.width === element.clientWidth) return;
+    tracked.width = element.clientWidth;
+    requestAnimationFrame(changed);
+  }).observe(element);
+  return tracked;
+}
+
+/**
  * The first place in a sorted array whose value is over `value`.
  * @param {ArrayLike<number>} sorted
  * @param {number} value
