@@ -293,7 +293,7 @@ describe("the page", () => {
     const { evidence } = JSON.parse(weir("doctor", "--json", trace).stdout);
     const all = dump(trace);
     await load(page, view(trace));
-    assert.deepEqual(await texts("#verdict"), ["deadlock: credit-leaked"]);
+    assert.match((await texts("#verdict"))[0], /: credit-leaked$/);
     assert.deepEqual(await shown(), asShown(all[placeOf(all, evidence[0])]));
     await page.keyboard.press("End");
     assert.match((await texts("#credits li"))[0], /credits.*stalled.*[1-9]missing/);

@@ -12,7 +12,7 @@ import { Trace } from "../../tools/view/page/trace.js";
  * @param {string[]} words
  */
 export function weir(...words) {
-  const result = spawnSync("weir", words, { encoding: "utf8", maxBuffer: 1 << 30 });
+  const result = spawnSync("weir", words, { encoding: "utf8", maxBuffer: 1 << 30, timeout: 200_000 });
   assert.ok(result.status === 0 || (result.status === 1 && words[0] !== "view"), `weir ${words}: ${result.stderr}`);
   return result;
 }
@@ -38,7 +38,7 @@ export function record(name, ...lines) {
  * @type {(name: string, mode: string, ...command: string[]) => string}
  */
 export function watch(name, mode, ...command) {
-  weir("exec", "--deterministic", "--set", `trace=${mode}`, "-o", `${name}.trace`, "--", ...command);
+  weir("exec", "--deterministic", "--stall", "2s", "--set", `trace=${mode}`, "-o", `${name}.trace`, "--", ...command);
   return `${name}.trace`;
 }
 

@@ -4,15 +4,16 @@
 
 #include "base/units.h"
 #include "doctor/prose.h"
-#include "render/names.h"
+#include "trace/dictionary.h"
 #include "view/telling.h"
 
 /* "credit". A declared ledger's name will do if it is a plural, such as "tokens". */
 static struct weir_phrase unit_of(const struct weir_telling *telling, uint8_t ledger)
 {
-    const struct weir_dictionary_ledger *about = weir_ledger_row(telling->trace, ledger);
+    const struct weir_dictionary_ledger *about =
+        &weir_trace_dictionary(telling->trace)->ledgers[ledger];
     uint8_t balance = about->role == WEIR_LEDGER_IS_LOCAL ? ledger : about->balance;
-    const char *name = weir_ledger_unit(telling->trace, balance, 2);
+    const char *name = weir_dictionary_ledger_name(weir_trace_dictionary(telling->trace), balance);
     if (balance < WEIR_LEDGER_COUNT)
         return weir_phrase("%s", weir_unit_of(balance));
     return g_str_has_suffix(name, "s") ? weir_phrase("%.*s", (int)strlen(name) - 1, name)
@@ -52,7 +53,8 @@ static const struct move {
 static bool tell_move(struct weir_telling *telling, const struct weir_record *record)
 {
     const struct weir_credit_record *credit = &record->credit;
-    const struct weir_dictionary_ledger *ledger = weir_ledger_row(telling->trace, credit->ledger);
+    const struct weir_dictionary_ledger *ledger =
+        &weir_trace_dictionary(telling->trace)->ledgers[credit->ledger];
     for (const struct move *move = moves; move < moves + WEIR_LEN(moves); move++) {
         if (move->role != ledger->role || move->why != credit->why)
             continue;
@@ -79,7 +81,8 @@ void weir_tell_credit(struct weir_telling *telling, const struct weir_record *re
     if (tell_move(telling, record))
         return;
     bool declared = credit->ledger >= WEIR_LEDGER_COUNT;
-    bool local = weir_ledger_row(telling->trace, credit->ledger)->role == WEIR_LEDGER_IS_LOCAL;
+    bool local =
+        weir_trace_dictionary(telling->trace)->ledgers[credit->ledger].role == WEIR_LEDGER_IS_LOCAL;
     weir_tell_begin(telling,
                     credit->why == WEIR_WHY_UNEXPLAINED ? WEIR_MARK_TROUBLE
                     : declared && local                 ? WEIR_MARK_PLAIN

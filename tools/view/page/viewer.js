@@ -26,8 +26,8 @@ export class Viewer {
     this.watchers = [];
     this.pending = NONE;
     this.urlTimer = 0;
-    this.selection = this.readUrl();
-    addEventListener("hashchange", () => this.readUrl());
+    this.selection = this.readUrl(location.href);
+    addEventListener("hashchange", (event) => this.readUrl(event.newURL));
   }
 
   /** @type {(change: Change, draw: () => void) => void} */
@@ -143,11 +143,11 @@ export class Viewer {
     return `#${query}`;
   }
 
-  /** @returns {Selection} */
-  readUrl() {
+  /** @type {(url: string) => Selection} */
+  readUrl(url) {
     const { trace } = this;
     const { evidence, ranks } = trace.about.verdict;
-    const query = new URLSearchParams(location.hash.slice(1));
+    const query = new URLSearchParams(new URL(url).hash.slice(1));
     const [rank, seq] = query.get("at")?.split(".").map(Number) ?? [evidence[0]?.rank, evidence[0]?.seq];
     const cited = seq ? trace.find(rank, seq) : NONE;
     const opening = trace.mark.findIndex((mark, i) => mark > Mark.BOOKKEEPING && !trace.carried[i]);
