@@ -20,7 +20,7 @@ struct address {
 
 void die(const char *what)
 {
-    fprintf(stderr, "%s: %s: %s\n", program_invocation_short_name, what, strerror(errno));
+    fprintf(stderr, "%s: %s\n", what, strerror(errno));
     exit(1);
 }
 

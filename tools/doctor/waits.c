@@ -215,8 +215,10 @@ static bool all_spin(const struct weir_facts *facts)
     bool any = false;
     for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
         const struct weir_rank_facts *about = &facts->ranks[rank];
+        /* A launcher ends one host's ranks well before the next host's. */
+        uint64_t there_until = about->file.alive ? facts->end : about->file.stopped_t;
         bool spins = weir_rank_activity(about) == WEIR_SPINNING &&
-                     !weir_is_long_ago(facts, weir_rank_last_seen(about));
+                     there_until < weir_rank_last_seen(about) + WEIR_SECOND;
         if (!spins && weir_rank_activity(about) != WEIR_FINISHED)
             return false;
         any |= spins;

@@ -196,7 +196,8 @@ bool weir_find_declared_leak(const struct weir_verbs_facts *facts, struct weir_v
         }
     }
     struct trip trip;
-    if (facts->still && trace_trip(facts, sender, record->imbalance.ledger, &trip))
+    if (facts->still && trace_trip(facts, sender, record->imbalance.ledger, &trip) &&
+        !trip.circuit.in_flight)
         weir_cite_circuit(verdict, &trip.circuit);
     cite_origin(facts, verdict, unit.text);
     return true;

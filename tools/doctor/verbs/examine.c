@@ -334,7 +334,7 @@ static uint64_t told_to_stop_t(const struct weir_verbs_facts *facts)
     for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
         const struct weir_process_facts *process = &facts->processes[rank];
         uint64_t t = process->file.stopped_t - MIN(process->file.stopped_t, 3 * WEIR_MS);
-        if (t && process->progress.t >= t &&
+        if (t && process->exiting && !facts->info->virtual_time &&
             facts->last_progress < t + LONGEST_TIDYING_S * WEIR_SECOND)
             return t;
     }

@@ -160,12 +160,20 @@ static bool is_devices_doing(const struct weir_record *record)
            (record->kind == WEIR_KIND_CREDIT && record->credit.ledger == WEIR_LEDGER_CQ_SLOTS);
 }
 
+static bool is_building(const struct weir_record *record)
+{
+    return (record->kind == WEIR_KIND_QUEUE && record->queue.change == WEIR_QUEUE_CREATED) ||
+           (record->kind == WEIR_KIND_REGION && record->region.registered);
+}
+
 static void note_process(struct weir_process_facts *process, const struct weir_moment *moment)
 {
     const struct weir_record *record = &moment->record;
     process->last = *record;
     if (!is_devices_doing(record))
         process->last_call = *record;
+    if (is_building(record))
+        process->last_built = *record;
     if (is_progress(record))
         process->progress = *record;
     if (record->kind == WEIR_KIND_POST_SEND || record->kind == WEIR_KIND_WC)

@@ -24,11 +24,12 @@ struct weir_process_facts {
     enum weir_fate fate;
     uint64_t left_t;
     struct weir_record last;
-    struct weir_record last_call; /* Of the program's own doing, rather than its device's. */
-    struct weir_record last_work; /* A post that was taken, or a completion polled. */
-    struct weir_record progress;  /* That, or anything else that changed a queue. */
-    struct weir_record sleep;     /* A thread that is asleep now, for a CQ if any is. */
-    struct weir_record port;      /* The last news of it. */
+    struct weir_record last_call;  /* Of the program's own doing, rather than its device's. */
+    struct weir_record last_work;  /* A post that was taken, or a completion polled. */
+    struct weir_record last_built; /* A queue or a region. */
+    struct weir_record progress;   /* Either, or anything else that changed a queue. */
+    struct weir_record sleep;      /* A thread that is asleep now, for a CQ if any is. */
+    struct weir_record port;       /* The last news of it. */
     struct weir_failure cm, refusal, error;
     bool closed, exiting, killed_by_fault;
     bool fell_silent; /* A peer's requests got no answer after it was last seen. */

@@ -53,7 +53,7 @@ struct weir_phrase weir_doing_phrase(const struct weir_verbs_facts *facts,
     if (process->fate == WEIR_FATE_MISSING)
         return weir_phrase("is missing from the trace");
     if (process->fate == WEIR_FATE_VANISHED)
-        return weir_phrase("was killed");
+        return weir_phrase(facts->cut_short ? "was killed in the end" : "was killed");
     if (process->fate != WEIR_FATE_ALIVE)
         return process->fate == WEIR_FATE_FAILED
                    ? weir_phrase("exited with status %u", process->about->exit_status)

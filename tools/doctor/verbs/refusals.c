@@ -60,7 +60,17 @@ static void explain_refusal(const struct weir_verbs_facts *facts, struct weir_ve
     weir_say(verdict, ".");
 }
 
-/* Programs probe for what a device can do, so a refusal counts only if nothing came after it. */
+/* Libraries find a device's limits by making and destroying QPs until one is refused. */
+static bool was_a_probe(const struct weir_verbs_facts *facts, const struct weir_record *refusal)
+{
+    WEIR_EACH (struct weir_queue_facts, qp, facts->qps)
+        if (refusal->refusal.verb == WEIR_VERB_CREATE_QP && qp->rank == refusal->rank &&
+            qp->gone.seq && qp->gone.seq < refusal->seq && !qp->state.seq)
+            return true;
+    return false;
+}
+
+/* Programs try what may not work, so a refusal counts only if nothing came after it. */
 static bool was_stopped_by_refusal(const struct weir_verbs_facts *facts,
                                    const struct weir_process_facts *process)
 {
@@ -77,7 +87,9 @@ static bool was_stopped_by_refusal(const struct weir_verbs_facts *facts,
                                            : weir_qp_awaits_completion(queue)))
         return false;
     if (process->fate == WEIR_FATE_FAILED)
-        return process->last_work.seq < record->seq || queue;
+        return queue || (MAX(process->last_work.seq,
+                             MAX(process->last_built.seq, process->cm.record.seq)) < record->seq &&
+                         !was_a_probe(facts, record));
     bool vital =
         record->refusal.verb == WEIR_VERB_MODIFY_QP ||
         (record->refusal.verb >= WEIR_VERB_POST_SEND && record->refusal.verb <= WEIR_VERB_POLL_CQ);
@@ -95,10 +107,29 @@ static bool has_failed_to_connect(const struct weir_verbs_facts *facts,
             (step >= WEIR_CM_CONNECT_ERROR && step <= WEIR_CM_REJECTED));
 }
 
-static void explain_cm(struct weir_verdict *verdict, const struct weir_failure *cm)
+static void cite_listeners(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
+                           uint16_t port)
+{
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
+        const struct weir_record *last = &facts->processes[rank].cm.record;
+        bool listens = last->cm.step == WEIR_CM_LISTEN;
+        if (!last->seq || last->cm.port != port ||
+            (!listens && last->cm.step != WEIR_CM_CONNECT_REQUEST))
+            continue;
+        weir_blame(verdict, rank);
+        weir_cite(verdict, rank, weir_mark_of(last), "Rank %u %s.", rank,
+                  listens ? "listens there, but has not taken the request from rdma_get_cm_event"
+                          : "took the request here, and has neither accepted nor rejected it");
+    }
+}
+
+static void explain_cm(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
+                       const struct weir_failure *cm)
 {
     const struct weir_record *record = &cm->record;
     verdict->cause = WEIR_CAUSE_NOT_CONNECTED;
+    if (record->cm.step == WEIR_CM_CONNECT)
+        cite_listeners(facts, verdict, record->cm.remote_port);
     weir_blame(verdict, record->rank);
     if (record->cm.step == WEIR_CM_CONNECT)
         weir_say(verdict, "Rank %u has asked to connect to port %u, and has had no answer.",
@@ -107,7 +138,8 @@ static void explain_cm(struct weir_verdict *verdict, const struct weir_failure *
         weir_say(verdict, "Rank %u could not connect: librdmacm reported %s (%s).", record->rank,
                  weir_words_name(&weir_cm_step_words, record->cm.step),
                  weir_words_meaning(&weir_cm_step_words, record->cm.step));
-    weir_cite(verdict, record->rank, weir_mark_of(record), "That was here%s.",
+    weir_cite(verdict, record->rank, weir_mark_of(record), "%s here%s.",
+              record->cm.step == WEIR_CM_CONNECT ? "It asked" : "It heard that",
               weir_reason_of(cm).text);
 }
 
@@ -128,7 +160,7 @@ bool weir_find_refused_call(const struct weir_verbs_facts *facts, struct weir_ve
     bool asking = first->record.kind == WEIR_KIND_CM && first->record.cm.step == WEIR_CM_CONNECT;
 
     if (first->record.kind == WEIR_KIND_CM)
-        explain_cm(verdict, first);
+        explain_cm(facts, verdict, first);
     else
         explain_refusal(facts, verdict, first);
     if (!asking && verdict->cause != WEIR_CAUSE_NEVER_RETRIED)
