@@ -44,7 +44,8 @@ static int bits_of(enum ibv_qp_type type, enum ibv_qp_state from)
     if (type == IBV_QPT_RC)
         return ~IBV_QP_QKEY;
     int bits = type == IBV_QPT_UC ? ~(IBV_QP_QKEY | RC_ONLY) : UD_BITS;
-    return from == IBV_QPS_SQD ? bits & ~IBV_QP_PORT : bits;
+    /* Only RC may change its port while drained, and to the kernel a new address is a new port. */
+    return from == IBV_QPS_SQD ? bits & ~(IBV_QP_PORT | IBV_QP_AV) : bits;
 }
 
 /* A field with a maximum is a number, and is checked against its range. */

@@ -57,6 +57,26 @@ static void on_notify(G_GNUC_UNUSED void *host, void *cq_cookie)
     ((struct rig_side *)cq_cookie)->notified++;
 }
 
+static uint64_t on_compare_swap(G_GNUC_UNUSED void *host, void *region, uint64_t offset,
+                                uint64_t expected, uint64_t value)
+{
+    uint64_t found;
+    memcpy(&found, (uint8_t *)region + offset, sizeof found);
+    if (found == expected)
+        memcpy((uint8_t *)region + offset, &value, sizeof value);
+    return found;
+}
+
+static bool on_has_room(void *host, G_GNUC_UNUSED uint32_t dest_qp)
+{
+    return !((struct rig_side *)host)->full;
+}
+
+static bool on_underway(void *host, G_GNUC_UNUSED uint32_t dest_qp, G_GNUC_UNUSED uint64_t since_ns)
+{
+    return ((struct rig_side *)host)->underway;
+}
+
 uint32_t rig_register(struct rig_side *side, uint32_t pd, unsigned access)
 {
     struct weir_model_region region = {pd, access, RIG_IOVA, RIG_BYTES, side->memory};
@@ -67,9 +87,14 @@ uint32_t rig_register(struct rig_side *side, uint32_t pd, unsigned access)
 
 static void side_open(struct rig_side *side, uint16_t lid, struct rig_options options)
 {
-    static const struct weir_model_hooks hooks = {on_read,  on_write,     on_choose, on_note,
-                                                  on_event, on_completed, on_notify};
-    struct weir_model_config config = {&hooks, side, lid, options.relaxed};
+    static const struct weir_model_hooks hooks[] = {
+        {on_read, on_write, on_choose, on_note, on_event, on_completed, on_notify},
+        {on_read, on_write, on_choose, on_note, on_event, on_completed, on_notify, on_compare_swap,
+         on_has_room, on_underway},
+    };
+    struct weir_model_config config = {
+        &hooks[options.narrow_wire],    side, lid, options.relaxed, .roce = options.roce,
+        .gids = {RIG_GID, RIG_IPV4_GID}};
     struct ibv_srq_attr srq = {RIG_DEPTH, 3, RIG_DEPTH};
     side->states = g_string_new("");
     side->said = g_string_new("");
@@ -80,28 +105,34 @@ static void side_open(struct rig_side *side, uint16_t lid, struct rig_options op
     if (options.srq)
         g_assert_cmpint(weir_model_srq_create(side->device, RIG_PD, &srq, side, &side->srq, NULL),
                         ==, 0);
-    side->qp_config = (struct weir_model_qp_config){
-        IBV_QPT_RC,         RIG_PD,    side->cq,
-        side->cq,           side->srq, {RIG_DEPTH, RIG_DEPTH, 3, 3, RIG_INLINE},
-        options.signal_all, side};
+    side->qp_config = (struct weir_model_qp_config){options.type ? options.type : IBV_QPT_RC,
+                                                    RIG_PD,
+                                                    side->cq,
+                                                    side->cq,
+                                                    side->srq,
+                                                    {RIG_DEPTH, RIG_DEPTH, 3, 3, RIG_INLINE},
+                                                    options.signal_all,
+                                                    side};
     g_assert_cmpint(weir_model_qp_create(side->device, &side->qp_config, &side->qp, NULL), ==, 0);
     side->key = rig_register(side, RIG_PD, RIG_RIGHTS);
 }
 
-static struct ibv_qp_attr attr_towards(const struct rig_side *peer, uint16_t lid)
+static struct ibv_qp_attr attr_towards(const struct rig_side *peer, uint16_t lid, bool roce)
 {
-    return (struct ibv_qp_attr){.port_num = WEIR_MODEL_PORT,
-                                .qp_access_flags = RIG_RIGHTS,
-                                .ah_attr = {.dlid = lid, .port_num = WEIR_MODEL_PORT},
-                                .dest_qp_num = weir_model_qp_number(peer->qp),
-                                .path_mtu = IBV_MTU_256,
-                                .sq_psn = 0xfffffe,
-                                .rq_psn = 0xfffffe,
-                                .max_rd_atomic = 2,
-                                .max_dest_rd_atomic = 2,
-                                .min_rnr_timer = 12,
-                                .timeout = 14,
-                                .retry_cnt = 7};
+    return (struct ibv_qp_attr){
+        .port_num = WEIR_MODEL_PORT,
+        .qp_access_flags = RIG_RIGHTS,
+        .qkey = RIG_QKEY,
+        .ah_attr = {.grh = {RIG_GID}, .dlid = lid, .is_global = roce, .port_num = WEIR_MODEL_PORT},
+        .dest_qp_num = weir_model_qp_number(peer->qp),
+        .path_mtu = IBV_MTU_256,
+        .sq_psn = 0xfffffe,
+        .rq_psn = 0xfffffe,
+        .max_rd_atomic = 2,
+        .max_dest_rd_atomic = 2,
+        .min_rnr_timer = 12,
+        .timeout = 14,
+        .retry_cnt = 7};
 }
 
 struct rig *rig_new(struct rig_options options)
@@ -110,8 +141,10 @@ struct rig *rig_new(struct rig_options options)
     rig->wire = g_string_new("");
     side_open(&rig->a, 1, options);
     side_open(&rig->b, 2, options);
-    rig->a.attr = attr_towards(&rig->b, 2);
-    rig->b.attr = attr_towards(&rig->a, 1);
+    rig->a.attr = attr_towards(&rig->b, 2, options.roce);
+    rig->b.attr = attr_towards(&rig->a, 1, options.roce);
+    g_assert_cmpint(
+        weir_model_ah_init(rig->a.device, RIG_PD, &rig->a.attr.ah_attr, &rig->a.ah, NULL), ==, 0);
     for (size_t i = 0; i < RIG_BYTES; i++)
         rig->a.memory[i] = 1 + i % 251;
     return rig;
@@ -138,12 +171,23 @@ int rig_move(struct rig_side *side, enum ibv_qp_state state, int mask, struct we
     return weir_model_qp_modify(side->qp, &side->attr, mask | IBV_QP_STATE, error);
 }
 
+int rig_mask(const struct rig_side *side, enum ibv_qp_state state)
+{
+    static const int masks[][IBV_QPS_ERR + 1] = {
+        [IBV_QPT_RC] = {0, RIG_TO_INIT, RIG_TO_RTR, RIG_TO_RTS},
+        [IBV_QPT_UC] = {0, RIG_TO_INIT,
+                        IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN,
+                        IBV_QP_SQ_PSN},
+        [IBV_QPT_UD] = {0, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY, 0, IBV_QP_SQ_PSN},
+    };
+    return masks[side->qp_config.type][state];
+}
+
 void rig_raise(struct rig_side *side, enum ibv_qp_state state)
 {
-    static const int masks[IBV_QPS_ERR + 1] = {0, RIG_TO_INIT, RIG_TO_RTR, RIG_TO_RTS};
     for (enum ibv_qp_state step = IBV_QPS_INIT; step <= state; step++)
         if (step == state || step <= IBV_QPS_RTS)
-            g_assert_cmpint(rig_move(side, step, masks[step], NULL), ==, 0);
+            g_assert_cmpint(rig_move(side, step, rig_mask(side, step), NULL), ==, 0);
 }
 
 struct rig *rig_connect(struct rig *rig)
@@ -169,7 +213,12 @@ int rig_try_post(struct rig *rig, struct rig_work work)
                              .send_flags = work.flags | (work.unsignalled ? 0 : IBV_SEND_SIGNALED),
                              .imm_data = RIG_IMMEDIATE};
     uint32_t rkey = work.rkey ? work.rkey : rig->b.key;
-    if (work.opcode == IBV_WR_ATOMIC_CMP_AND_SWP || work.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+    if (rig->a.qp_config.type == IBV_QPT_UD) {
+        wr.wr.ud.ah = &rig->a.ah.verbs;
+        wr.wr.ud.remote_qpn = weir_model_qp_number(rig->b.qp);
+        wr.wr.ud.remote_qkey = work.rkey ? work.rkey : RIG_QKEY;
+    } else if (work.opcode == IBV_WR_ATOMIC_CMP_AND_SWP ||
+               work.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
         wr.wr.atomic.remote_addr = RIG_IOVA + work.remote;
         wr.wr.atomic.compare_add = work.compare_add;
         wr.wr.atomic.swap = work.swap;

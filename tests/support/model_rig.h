@@ -18,6 +18,7 @@ enum {
     RIG_MTU = 256,
     RIG_DEPTH = 8,
     RIG_INLINE = 300,
+    RIG_QKEY = 0x1234,
     RIG_RIGHTS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
                  IBV_ACCESS_REMOTE_ATOMIC,
     RIG_TO_INIT = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
@@ -27,6 +28,15 @@ enum {
                  IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
 };
 
+#define RIG_GID                         \
+    {                                   \
+        .raw = { 0xfe, 0x80, [15] = 1 } \
+    }
+#define RIG_IPV4_GID                               \
+    {                                              \
+        .raw = { [10] = 0xff, 0xff, 127, 0, 0, 1 } \
+    }
+
 struct rig_side {
     struct weir_model_device *device;
     struct weir_model_cq *cq; /* For sends and receives. */
@@ -34,6 +44,8 @@ struct rig_side {
     struct weir_model_qp *qp;
     struct weir_model_qp_config qp_config;
     struct ibv_qp_attr attr; /* What rig_move() will set. */
+    struct weir_model_ah ah; /* At a, towards b. */
+    bool full, underway;
     uint32_t key;
     uint8_t memory[RIG_BYTES];
     uint32_t answers[WEIR_MODEL_CHOOSE_FLUSH + 1];
@@ -48,6 +60,9 @@ struct rig_side {
 struct rig_options {
     uint32_t cq_size; /* 0 is plenty. */
     bool srq, relaxed, signal_all;
+    enum ibv_qp_type type; /* 0 is RC. */
+    bool roce;             /* Both sides then share RIG_GID and RIG_IPV4_GID, as processes do. */
+    bool narrow_wire;      /* Adds the hooks that read `full` and `underway`, and compare_swap. */
 };
 
 struct rig {
@@ -66,6 +81,8 @@ typedef struct rig Rig;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
 
 int rig_move(struct rig_side *side, enum ibv_qp_state state, int mask, struct weir_error *error);
+/* What the side's type of QP requires on its way to `state`. */
+int rig_mask(const struct rig_side *side, enum ibv_qp_state state);
 /* From RESET along the usual path. */
 void rig_raise(struct rig_side *side, enum ibv_qp_state state);
 struct rig *rig_connect(struct rig *rig);
@@ -78,7 +95,7 @@ struct rig_work {
     enum ibv_wr_opcode opcode;
     uint64_t id;
     uint32_t length, local, remote;
-    uint32_t lkey, rkey;
+    uint32_t lkey, rkey; /* On UD, `rkey` is the Q_Key. */
     unsigned flags;
     bool unsignalled;
     uint64_t compare_add, swap;
