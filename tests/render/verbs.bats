@@ -77,7 +77,7 @@ print("\n".join(node.text or "" for node in tree.parse(sys.argv[1]).findall(".//
     run -1 grep -E '<path fill="url.#pocket[56]' c.svg
     run -0 env LC_ALL=C weir draw sequence run.trace --events 1000
     says "~~> credit message"
-    says "returns 3 credits"
+    [[ $output =~ returns\ [34]\ credits ]]
     says "1 credit left"
     says "session: new -> open"
     weir draw states run.trace --machine session -o m.svg

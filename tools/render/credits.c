@@ -2,11 +2,10 @@
  * height never changes, so a hang shows as one band taking over, and a leak as a band that never
  * leaves.
  */
-#include <string.h>
-
 #include "render/axis.h"
 #include "render/charts.h"
 #include "render/history.h"
+#include "render/interest.h"
 #include "render/svg.h"
 #include "render/text.h"
 
@@ -54,90 +53,6 @@ static int32_t sum_below(const struct weir_sample *sample, enum weir_pocket end)
     for (enum weir_pocket pocket = 0; pocket < end; pocket++)
         sum += sample->in[pocket];
     return sum;
-}
-
-/* One rank chooses all the credits that it is an end of; several choose those among them. */
-static bool is_chosen(const struct weir_series *series, const bool *ranks, size_t chosen)
-{
-    const struct weir_subject *account = &series->account;
-    if (!ranks || account->peer < 0 || !series->circulates)
-        return !ranks || ranks[account->rank];
-    return ranks[account->rank] + ranks[account->peer] >= (chosen > 1 ? 2 : 1);
-}
-
-enum interest {
-    UNUSED,
-    BUSY_POOL,
-    BUSY,
-    STALLED,
-    LEAKING
-};
-
-/* Allowances only pay for credit messages, so they matter as little as a pool until they fail. */
-static enum interest interest_of(const struct weir_series *series)
-{
-    struct weir_sample last = weir_series_sample(series, 0);
-    if (last.in[WEIR_POCKET_MISSING] || last.stalled)
-        return last.in[WEIR_POCKET_MISSING] ? LEAKING : STALLED;
-    if (!series->spent)
-        return UNUSED;
-    return series->circulates && series->account.which != WEIR_LEDGER_ALLOWANCE ? BUSY : BUSY_POOL;
-}
-
-/* A program's own come first, and then Weir's, which are listed from the wire upward. */
-static int place_of_pool(const struct weir_series *series)
-{
-    return series->account.which >= WEIR_FIRST_DECLARED ? -1 : series->account.which;
-}
-
-static int most_telling_first(gconstpointer left, gconstpointer right)
-{
-    const struct weir_series *a = *(void *const *)left, *b = *(void *const *)right;
-    int order = (int)interest_of(b) - (int)interest_of(a);
-    if (!order && interest_of(a) == BUSY_POOL)
-        order = place_of_pool(a) - place_of_pool(b);
-    return order ? order : (b->spent > a->spent) - (b->spent < a->spent);
-}
-
-static bool is_named(const struct weir_series *series, const char *ledger)
-{
-    return g_ascii_strcasecmp(weir_series_ledger(series), ledger) == 0;
-}
-
-static GPtrArray *list_candidates(const struct weir_chart_plan *plan, const GPtrArray *all)
-{
-    GPtrArray *candidates = g_ptr_array_new();
-    size_t chosen = 0;
-    for (uint32_t rank = 0; plan->filter->ranks && rank < weir_trace_info(plan->trace)->ranks;
-         rank++)
-        chosen += plan->filter->ranks[rank];
-    for (guint i = 0; i < all->len; i++) {
-        struct weir_series *series = all->pdata[i];
-        if ((series->issued || series->spent) && is_chosen(series, plan->filter->ranks, chosen) &&
-            (!plan->ledger || is_named(series, plan->ledger)))
-            g_ptr_array_add(candidates, series);
-    }
-    g_ptr_array_sort(candidates, most_telling_first);
-    return candidates;
-}
-
-/* Pools are drawn when they are stuck, or asked for, or when no credits went round. */
-static void choose_series(struct chart *chart, const GPtrArray *all)
-{
-    g_autoptr(GPtrArray) candidates = list_candidates(chart->plan, all);
-    enum interest least = UNUSED;
-    for (guint i = 0; i < candidates->len; i++) {
-        const struct weir_series *series = candidates->pdata[i];
-        enum interest interest = interest_of(series);
-        if (!chart->plan->ledger)
-            least = MAX(least, MIN(interest, BUSY));
-        if (interest < least || chart->count == MOST_PANELS) {
-            chart->left_out += interest > UNUSED || least == UNUSED;
-            continue;
-        }
-        chart->histories[chart->count].index = series->index;
-        chart->series[chart->count++] = series;
-    }
 }
 
 static double x_of(const struct chart *chart, const struct weir_history *history, size_t index)
@@ -334,7 +249,10 @@ char *weir_credits_svg(const struct weir_chart_plan *plan, struct weir_error *er
     struct chart chart = {g_string_new(""), plan};
     struct weir_pockets *survey =
         weir_histories_follow(chart.histories, 0, plan->trace, plan->filter);
-    choose_series(&chart, weir_pockets_series(survey));
+    chart.count = weir_series_choose(plan, weir_pockets_series(survey), chart.series, MOST_PANELS,
+                                     &chart.left_out);
+    for (size_t i = 0; i < chart.count; i++)
+        chart.histories[i].index = chart.series[i]->index;
     if (chart.count) {
         weir_pockets_free(
             weir_histories_follow(chart.histories, chart.count, plan->trace, plan->filter));

@@ -133,7 +133,12 @@ static void put_scene(struct chart *chart, const struct weir_scene *scene, bool 
     for (int at = 0; at < chart->columns; at++)
         g_string_append(chart->text, chart->cells[at]);
     g_autofree char *caption = caption_of(chart, scene);
-    put_line(chart, caption);
+    bool brings_news =
+        whole && scene[1].record.kind == WEIR_KIND_WC; /* Weir's only repeat theirs. */
+    g_autofree char *news =
+        brings_news ? weir_scene_caption(chart->story, scene + 1, G_MAXLONG) : NULL;
+    g_autofree char *words = g_strconcat(caption, news ? WEIR_AND "arrives, " : NULL, news, NULL);
+    put_line(chart, words);
 }
 
 static void put_scenes(struct chart *chart)
