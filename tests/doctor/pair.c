@@ -86,7 +86,8 @@ static struct ibv_ah_attr path_to_peer(const struct end *end)
     path.is_global = true;
     path.grh =
         (struct ibv_global_route){end->peer.gid, .sgid_index = gid_index(end), .hop_limit = 1};
-    path.grh.dgid.raw[15] += end->plan.address_error;
+    errno = EINVAL;
+    require(!end->plan.address_error, "use a wrong GID, which might be another host's");
     return path;
 }
 

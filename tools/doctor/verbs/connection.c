@@ -171,7 +171,8 @@ static void explain_departure(const struct weir_verbs_facts *facts, struct weir_
                        : end->queue.change == WEIR_QUEUE_RESET ? "reset"
                                                                : "destroyed";
     conclude(verdict, WEIR_CAUSE_PEER_GONE, remote, qp);
-    if (remote->process->fate == WEIR_FATE_ALIVE)
+    bool stayed = remote->left_t + WEIR_QUIET_NS < remote->process->left_t;
+    if (stayed)
         weir_say(verdict, "Rank %u has %s its %s", remote->rank, deed,
                  weir_queue_name(remote).text);
     else
@@ -187,7 +188,7 @@ static void explain_departure(const struct weir_verbs_facts *facts, struct weir_
               qp->error.record.seq || qp->cm.seq || weir_qp_awaits_completion(qp)
                   ? ""
                   : " A QP that only receives is never told that its peer has gone.");
-    if (qp->error.record.seq || remote->process->fate > WEIR_FATE_FINISHED ||
+    if (qp->error.record.seq || (!stayed && remote->process->fate > WEIR_FATE_FINISHED) ||
         qp->process->fate == WEIR_FATE_FAILED)
         verdict->kind = WEIR_VERDICT_FAILED;
 }

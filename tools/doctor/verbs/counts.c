@@ -44,6 +44,20 @@ int32_t weir_qp_unreceived(const struct weir_queue_facts *qp)
     return qp->source ? ahead(qp->source->post.post_send.messages, qp->received.wc.index) : 0;
 }
 
+int32_t weir_qp_delivered_unpolled(const struct weir_queue_facts *qp)
+{
+    const struct weir_queue_facts *source = qp->source;
+    if (!source || !weir_queue_is(qp, WEIR_QUEUE_RC) || !weir_psns_agree(source, qp))
+        return 0;
+    return weir_qp_unreceived(qp) - weir_qp_unretired(source);
+}
+
+bool weir_qp_met_silence(const struct weir_queue_facts *qp)
+{
+    const struct weir_record *error = &qp->error.record;
+    return error->kind != WEIR_KIND_ASYNC_EVENT && error->wc.status == WEIR_WC_RETRY_EXC_ERR;
+}
+
 int64_t weir_qp_starved(const struct weir_queue_facts *qp)
 {
     const struct weir_queue_facts *remote = qp->remote;
@@ -134,7 +148,7 @@ bool weir_qp_is_bereft(const struct weir_verbs_facts *facts, const struct weir_q
                                      ? qp->process->left_t
                                      : qp->left_t);
     return qp->process->fate == WEIR_FATE_FAILED && !remote->process->sleep.seq &&
-           remote->left_t + WEIR_WHILE_NS < qp->process->left_t;
+           !qp->error.record.seq && remote->left_t + WEIR_WHILE_NS < qp->process->left_t;
 }
 
 static enum weir_fate fate_of(const struct weir_process_facts *process)
@@ -234,16 +248,15 @@ static void link_ends(struct weir_verbs_facts *facts, struct weir_queue_facts *q
         remote->source = qp;
 }
 
+/* Silence shows that a peer has gone, unless a full CQ or a wrong attribute would explain it. */
 static void note_silence(const struct weir_queue_facts *qp)
 {
     const struct weir_queue_facts *remote = qp->remote;
-    const struct weir_record *error = &qp->error.record;
-    bool gave_up =
-        error->kind != WEIR_KIND_ASYNC_EVENT && error->wc.status == WEIR_WC_RETRY_EXC_ERR;
+    uint64_t t = MAX(qp->timeout.t, weir_qp_met_silence(qp) ? qp->error.record.t : 0);
     if (remote && remote->remote == qp && weir_qp_can_receive(remote) &&
-        weir_psns_agree(qp, remote))
-        remote->process->fell_silent |=
-            MAX(qp->timeout.t, gave_up ? error->t : 0) > remote->process->left_t;
+        weir_psns_agree(qp, remote) &&
+        weir_qp_delivered_unpolled(remote) < (int64_t)remote->receive_cq->about->queue.size)
+        remote->process->fell_silent |= t > remote->process->left_t;
 }
 
 /* The completions that a QP has put in its CQs and nobody has taken. A real device does not say,
@@ -260,6 +273,9 @@ static void add_due(struct weir_queue_facts *qp)
             sends = weir_qp_unretired(qp) - (int32_t)weir_qp_starved(qp);
         if (qp->source && weir_qp_is_sound(qp->source))
             receives = weir_qp_unreceived(qp) - (int32_t)weir_qp_starved(qp->source);
+        else if (qp->source) /* The message that a QP would not answer needed an entry too. */
+            receives = weir_qp_delivered_unpolled(qp) +
+                       (weir_qp_delivered_unpolled(qp) > 0 && weir_qp_met_silence(qp->source));
     }
     qp->send_cq->sends_due += CLAMP(sends, 0, all_signalled ? INT32_MAX : 1);
     qp->receive_cq->receives_due += MAX(receives, 0);

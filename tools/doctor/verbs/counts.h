@@ -23,10 +23,14 @@ bool weir_qp_is_unanswered(const struct weir_queue_facts *qp);
 bool weir_qp_was_refused_a_slot(const struct weir_queue_facts *qp);
 /* Messages sent to it that it has not polled. */
 int32_t weir_qp_unreceived(const struct weir_queue_facts *qp);
+/* Of those, the ones that their sender knows were delivered. */
+int32_t weir_qp_delivered_unpolled(const struct weir_queue_facts *qp);
 /* How many of its messages have no receive to land in. */
 int64_t weir_qp_starved(const struct weir_queue_facts *qp);
 /* Both ends point at one another, can receive, and agree on PSNs. */
 bool weir_qp_is_sound(const struct weir_queue_facts *qp);
+/* It gave up because nothing answered. */
+bool weir_qp_met_silence(const struct weir_queue_facts *qp);
 bool weir_qp_can_receive(const struct weir_queue_facts *qp);
 bool weir_psns_agree(const struct weir_queue_facts *from, const struct weir_queue_facts *to);
 /* The program has found it empty since it last got anything from it, and since time `t`. */

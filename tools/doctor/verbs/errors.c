@@ -7,11 +7,6 @@ static bool is_event(const struct weir_record *error)
     return error->kind == WEIR_KIND_ASYNC_EVENT;
 }
 
-static bool is_silence(const struct weir_record *error)
-{
-    return !is_event(error) && error->wc.status == WEIR_WC_RETRY_EXC_ERR;
-}
-
 static struct weir_phrase error_phrase(const struct weir_record *error)
 {
     const struct weir_words *words =
@@ -50,7 +45,7 @@ static int remoteness(const struct weir_queue_facts *queue)
     const struct weir_record *error = &queue->error.record;
     if (is_event(error) && error->async.event == WEIR_ASYNC_CQ_ERR)
         return 0;
-    return is_silence(error) ? 3 : is_event(error) || error->wc.receive ? 2 : 1;
+    return weir_qp_met_silence(queue) ? 3 : is_event(error) || error->wc.receive ? 2 : 1;
 }
 
 static const struct weir_queue_facts *root_error(const struct weir_verbs_facts *facts)
@@ -61,7 +56,7 @@ static const struct weir_queue_facts *root_error(const struct weir_verbs_facts *
         bool matters = weir_queue_matters(facts, queue) ||
                        (queue->remote && weir_queue_matters(facts, queue->remote));
         if (!error->seq || !matters || queue->process->fate == WEIR_FATE_MISSING ||
-            (is_silence(error) && weir_qp_is_bereft(facts, queue) &&
+            (weir_qp_met_silence(queue) && weir_qp_is_bereft(facts, queue) &&
              queue->remote->left_t < error->t))
             continue;
         if (!root || remoteness(queue) < remoteness(root) ||
@@ -115,7 +110,7 @@ static void explain_error(const struct weir_verbs_facts *facts, struct weir_verd
         weir_explain_overrun(facts, verdict, queue);
     } else if (request && error->wc.status == WEIR_WC_RNR_RETRY_EXC_ERR) {
         weir_explain_starvation(verdict, queue);
-    } else if (request && is_silence(error)) {
+    } else if (request && weir_qp_met_silence(queue)) {
         if (!explain_overrun_at_peer(facts, verdict, queue)) {
             weir_explain_silence(facts, verdict, queue);
             return;

@@ -50,21 +50,26 @@ bool weir_process_is_absent(const struct weir_verbs_facts *facts,
 struct weir_phrase weir_doing_phrase(const struct weir_verbs_facts *facts,
                                      const struct weir_process_facts *process)
 {
+    bool alive = process->fate == WEIR_FATE_ALIVE;
+    const char *is = alive ? "is" : "was";
     if (process->fate == WEIR_FATE_MISSING)
         return weir_phrase("is missing from the trace");
-    if (process->fate == WEIR_FATE_VANISHED)
-        return weir_phrase(facts->cut_short ? "was killed in the end" : "was killed");
-    if (process->fate != WEIR_FATE_ALIVE)
-        return process->fate == WEIR_FATE_FAILED
-                   ? weir_phrase("exited with status %u", process->about->exit_status)
-                   : weir_phrase("has finished");
+    if (process->fate == WEIR_FATE_FINISHED)
+        return weir_phrase("has finished");
+    if (process->fate == WEIR_FATE_FAILED)
+        return weir_phrase("exited with status %u", process->about->exit_status);
+    /* Of a job that was killed whole, what matters is what each was doing. */
+    if (!alive && (!facts->cut_short || process->fell_silent || process->killed_by_fault))
+        return weir_phrase("was killed");
     if (process->sleep.seq)
-        return weir_phrase("is asleep in %s", process->sleep.park.lacks == WEIR_LACKS_CQ_EVENT
-                                                  ? "ibv_get_cq_event"
-                                                  : "rdma_get_cm_event");
+        return weir_phrase("%s asleep in %s", is,
+                           process->sleep.park.lacks == WEIR_LACKS_CQ_EVENT ? "ibv_get_cq_event"
+                                                                            : "rdma_get_cm_event");
     if (weir_process_is_absent(facts, process))
-        return weir_phrase("has made no verbs call for %s",
+        return weir_phrase("%s made no verbs call for %s", alive ? "has" : "had",
                            weir_time_text(facts->end - weir_process_last_seen(process)).text);
-    return weir_phrase("is %s",
-                       process->file.polled.t >= process->progress.t ? "polling" : "running");
+    return weir_phrase("%s %s", is,
+                       process->file.polled.t >= process->last_work.t && process->file.polled.t
+                           ? "polling"
+                           : "running");
 }

@@ -230,27 +230,18 @@ void weir_explain_overrun(const struct weir_verbs_facts *facts, struct weir_verd
     cite_last_poll(verdict, cq);
 }
 
-/* Messages that their sender knows were delivered, and that the receiver has not polled. */
-static int32_t delivered_unpolled(const struct weir_queue_facts *qp)
-{
-    const struct weir_queue_facts *source = qp->source;
-    if (!source || !weir_queue_is(qp, WEIR_QUEUE_RC) || !weir_psns_agree(source, qp))
-        return 0;
-    return weir_qp_unreceived(qp) - weir_qp_unretired(source);
-}
-
 /* On a real device an overrun is seen only by a program that takes its asynchronous events. But
  * more may be due than fit; or some may be lost, from a CQ that is too small for its QPs. */
 bool weir_find_overrun(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
                        const struct weir_queue_facts *cq)
 {
-    if (cq->feed <= cq->about->queue.size || cq->process->about->simulated ||
-        !(facts->still || cq->process->fate != WEIR_FATE_ALIVE))
+    if (cq->feed <= cq->about->queue.size || cq->process->about->simulated)
         return false;
     int64_t size = cq->about->queue.size, due = cq->sends_due + cq->receives_due;
-    bool proved = due > size;
+    bool proved = due > size && (facts->still || cq->process->fate != WEIR_FATE_ALIVE ||
+                                 weir_process_is_absent(facts, cq->process));
     WEIR_EACH (struct weir_queue_facts, qp, facts->qps) {
-        bool lost_receives = qp->receive_cq == cq && delivered_unpolled(qp) > 0 &&
+        bool lost_receives = qp->receive_cq == cq && weir_qp_delivered_unpolled(qp) > 0 &&
                              weir_cq_is_drained(cq, qp->source->sent.t);
         bool lost_sends = qp->send_cq == cq && cq->sends_due && weir_qp_is_unanswered(qp) &&
                           qp->sent.wc.index >= size && weir_qp_is_sound(qp) &&
@@ -287,8 +278,8 @@ static void explain_neglect(const struct weir_verbs_facts *facts, struct weir_ve
     verdict->cause = WEIR_CAUSE_NO_PROGRESS;
     weir_say(verdict, "Rank %u's %s holds %s%s, but rank %u %s", cq->rank,
              cq_phrase(verdict, facts, cq).text,
-             process->about->simulated ? "" : "by both ends' counts ",
-             weir_count_of(cq->sends_due + cq->receives_due, "completion").text, cq->rank,
+             weir_count_of(cq->sends_due + cq->receives_due, "completion").text,
+             process->about->simulated ? "" : " by both ends' counts", cq->rank,
              weir_doing_phrase(facts, process).text);
     if (process->sleep.park.lacks == WEIR_LACKS_CQ_EVENT)
         weir_say(verdict, ", and no event will come for that CQ: %s", why_no_event(cq));
