@@ -197,6 +197,7 @@ test("verbs programs are told too, from full and flight traces", async () => {
       dump(path).map(withoutBytes),
     );
     assertWellTold(trace);
+    assert.equal(/flight trace/.test(trace.about.notices.join()), path === "held.trace");
   }
 });
 

@@ -249,6 +249,10 @@ describe("the page", () => {
     );
     await load(page, view(big));
     assert.ok((await lifelines()).includes("rank 41") && (await lifelines()).length < 8);
+    assert.match((await texts("#waits-open text")).join(), /41,42.*a.credit/);
+    await page.click("#waits-open");
+    assert.match(await page.innerText("#waits-dialog"), /rank 41: the culprit/);
+    await page.keyboard.press("Escape");
     await page.click('#tiles [data-rank="7"]');
     assert.deepEqual(await lifelines(), ["rank 6", "rank 7", "rank 8"]);
     await page.locator("#evidence a").first().click();

@@ -99,13 +99,17 @@ static json_object *describe_machines(const struct weir_reel *reel, struct weir_
     return machines;
 }
 
-static json_object *describe_waits(const struct weir_wait_graph *graph, struct weir_error *error)
+static void put_waits(json_object *about, const struct weir_wait_graph *graph,
+                      struct weir_error *error)
 {
     bool waiting = false;
     for (uint32_t rank = 0; rank < graph->count; rank++)
         waiting |= graph->ranks[rank].waits->len > 0;
     g_autofree char *svg = waiting && !error->status ? weir_view_waits_svg(graph, error) : NULL;
-    return new_text(svg);
+    g_autofree char *sketch =
+        svg && graph->count > 2 ? weir_view_waits_sketch_svg(graph, error) : NULL;
+    put(about, "waits", new_text(svg));
+    put(about, "sketch", new_text(sketch));
 }
 
 static json_object *describe_pockets(const struct weir_track *track)
@@ -177,6 +181,23 @@ static json_object *describe_ranks(const struct weir_trace *trace)
     return array;
 }
 
+/* What the page lacks, and then what the trace itself does. */
+static json_object *describe_notices(const struct weir_view *view)
+{
+    const struct weir_trace_info *info = weir_trace_info(view->reel.trace);
+    json_object *notices = new_texts(view->notices);
+    for (const char *const *problem = info->problems; *problem; problem++)
+        json_object_array_add(notices, new_text(*problem));
+    bool partial = false;
+    for (uint32_t rank = 0; rank < info->ranks; rank++)
+        partial |= info->rank[rank].present && !info->rank[rank].complete;
+    if (partial)
+        json_object_array_add(
+            notices, new_text("This trace may lack its older messages: a flight trace keeps only "
+                              "its tail, and the latest word on each ledger, state and queue."));
+    return notices;
+}
+
 json_object *weir_view_describe(struct weir_view *view)
 {
     const struct weir_reel *reel = &view->reel;
@@ -191,7 +212,7 @@ json_object *weir_view_describe(struct weir_view *view)
     put(about, "gaps", describe_gaps(reel->gaps));
     put(about, "kinds", describe_kinds(weir_trace_dictionary(reel->trace)));
     put(about, "machines", describe_machines(reel, &error));
-    put(about, "waits", describe_waits(view->graph, &error));
+    put_waits(about, view->graph, &error);
     put(about, "series", describe_tracks(view));
     put(about, "arrows", arrows);
     put(about, "strings", new_texts(reel->strings));
@@ -201,9 +222,6 @@ json_object *weir_view_describe(struct weir_view *view)
             view->notices,
             g_strdup_printf("The state machines and the wait-for graph are not drawn: %s.",
                             error.message));
-    json_object *notices = new_texts(view->notices);
-    for (const char *const *problem = weir_trace_info(reel->trace)->problems; *problem; problem++)
-        json_object_array_add(notices, new_text(*problem));
-    put(about, "notices", notices);
+    put(about, "notices", describe_notices(view));
     return about;
 }

@@ -1,13 +1,10 @@
-/* These must fit beside the charts, so they say less than those of `weir draw`: all the edges
+/* A machine must fit beside the charts, so it says less than in `weir draw`: all the edges
  * between two states are one, and the page tells what an edge means when it is taken. */
 #include "view/graphs.h"
-
-#include <string.h>
 
 #include "render/picture.h"
 #include "render/svg.h"
 #include "render/text.h"
-#include "render/waits.h"
 #include "trace/dictionary.h"
 
 enum {
@@ -104,17 +101,4 @@ char *weir_view_machine_svg(const struct weir_reel *reel, uint8_t machine, struc
         }
     }
     return weir_graph_svg(g_string_append(dot, "}\n")->str, error);
-}
-
-/* The page has the verdict already, so the graph's title is taken off. Two ranks are stacked, which
- * suits the shape of its box. */
-char *weir_view_waits_svg(const struct weir_wait_graph *graph, struct weir_error *error)
-{
-    g_autofree char *titled =
-        weir_wait_graph_dot(graph, &(struct weir_filter){.to_ns = UINT64_MAX});
-    *strrchr(titled, '}') = '\0';
-    g_autofree char *dot =
-        g_strconcat(titled, "graph [label=\"\", bgcolor=transparent, pad=0.05",
-                    graph->count == 2 ? ", rankdir=TB, ranksep=0.25" : "", "];\n}\n", NULL);
-    return weir_graph_svg(dot, error);
 }

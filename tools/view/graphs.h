@@ -10,5 +10,7 @@
 char *weir_view_machine_svg(const struct weir_reel *reel, uint8_t machine,
                             struct weir_error *error);
 char *weir_view_waits_svg(const struct weir_wait_graph *graph, struct weir_error *error);
+/* The same in brief, to be read at a glance: a few ranks' numbers, and each one's chief wait. */
+char *weir_view_waits_sketch_svg(const struct weir_wait_graph *graph, struct weir_error *error);
 
 #endif

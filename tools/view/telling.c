@@ -64,7 +64,7 @@ static void tell_post(struct weir_telling *telling, const struct weir_record *re
     const char *path = weir_words_meaning(&weir_path_words, wire->path);
     if (wire->status != WEIR_OK) {
         weir_tell_begin(telling, WEIR_MARK_TROUBLE, "post fails");
-        weir_tell(telling, "Rank {rank}'s post to rank {peer} fails with {status}");
+        weir_tell(telling, "Rank {rank}'s post to rank {peer} fails ({status})");
         tell_returns(telling, wire, ". It would have returned ");
         weir_tell_lesson(telling,
                          "nothing has left, so all that was taken for it must be put back");

@@ -107,6 +107,22 @@ static void tell_lack(struct weir_telling *telling, const struct weir_park_recor
         weir_tell(telling, " for {lacks}");
 }
 
+static const char *lesson_of_lack(unsigned lacks)
+{
+    static const char *const lessons[] = {
+        [WEIR_LACKS_BALANCE] = "this is back-pressure, and no fault so long as what it lacks is on "
+                               "its way. If that never comes, it is a hang",
+        [WEIR_LACKS_CONNECTION] = "ranks connect on first use, and operations queue meanwhile",
+        [WEIR_LACKS_MESSAGE] =
+            "this wait is the program's own: only the peer's program can end it, by sending",
+        [WEIR_LACKS_ENTRY] =
+            "only the receiving program can end this wait, by posting a receive that matches",
+        [WEIR_LACKS_RESUME] =
+            "the peer has no room for more early messages, and will say when it has",
+    };
+    return lacks < WEIR_LEN(lessons) && lessons[lacks] ? lessons[lacks] : "";
+}
+
 void weir_tell_park(struct weir_telling *telling, const struct weir_record *record)
 {
     const struct weir_park_record *park = &record->park;
@@ -131,9 +147,7 @@ void weir_tell_park(struct weir_telling *telling, const struct weir_record *reco
         weir_tell(telling, "Rank {rank}'s {waiter}%s waits",
                   record->peer == WEIR_NO_PEER ? "" : " for rank {peer}");
     tell_lack(telling, park);
-    weir_tell_lesson(telling, starved ? "this is back-pressure, and no fault so long as what it "
-                                        "lacks is on its way. If that never comes, it is a hang"
-                                      : "");
+    weir_tell_lesson(telling, lesson_of_lack(park->lacks));
 }
 
 void weir_tell_wake(struct weir_telling *telling, const struct weir_record *record)

@@ -26,7 +26,8 @@
  * @property {string[]} arrows The name of each sort.
  * @property {string[]} strings What the notes' sentences, texts and lanes refer to.
  * @property {number} subjects
- * @property {string | null} waits
+ * @property {string | null} waits The wait-for graph, as SVG.
+ * @property {string | null} sketch The same in brief, if it is large.
  * @property {Record<string, Shape>} tables In the order stored.
  */
 

@@ -107,7 +107,8 @@ function showWaiting({ trace, cursor, selection }) {
   const waits = [...trace.facts(cursor, "park"), ...excuses].filter((i) => selection.passes(i));
   /** @type {(i: number) => number} */
   const distance = (i) => (trace.rank[i] === trace.rank[cursor] ? NONE : trace.rank[i]);
-  waits.sort((a, b) => trace.mark[b] - trace.mark[a] || distance(a) - distance(b) || a - b);
+  // The sort is stable, so a rank's queues stay ahead of its excuses.
+  waits.sort((a, b) => trace.mark[b] - trace.mark[a] || distance(a) - distance(b));
   /** @type {Map<string, number[]>} Waits that read alike are one queue. */
   const alike = new Map();
   for (const i of waits) {

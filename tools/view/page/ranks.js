@@ -10,7 +10,7 @@ const MOST_TILES = 1024;
 const NUMBERED_TILES = 32;
 const MATRIX_MARGIN = 30;
 const CONDITIONS = [
-  { name: "running", sign: "·" },
+  { name: "running", sign: "▸" },
   { name: "waiting", sign: "○" },
   { name: "stalled", sign: "◆" },
   { name: "finished", sign: "✓" },

@@ -14,7 +14,7 @@ const PADDING = 30;
 
 /** @param {number} lifelines */
 function pitchOf(lifelines) {
-  return lifelines > 24 ? Math.max(340 / lifelines, 0.25) : clamp(250 / lifelines, 16, 104);
+  return lifelines > 24 ? Math.max(340 / lifelines, 0.25) : clamp(250 / lifelines, 16, innerHeight < 820 ? 72 : 104);
 }
 
 /** @param {number} lifelines */

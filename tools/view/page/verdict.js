@@ -1,7 +1,7 @@
 // The top of the page: the doctor's verdict, its evidence as links, and the wait-for graph.
 import { NONE } from "./trace.js";
 import { byId, counted, make, onPick, parseDrawing, timeText } from "./util.js";
-/** @import { Evidence } from "./data.js" */
+/** @import { About, Evidence } from "./data.js" */
 /** @import { Viewer } from "./viewer.js" */
 
 /** @type {(evidence: Evidence, record: number) => HTMLElement} */
@@ -12,12 +12,12 @@ function evidenceItem({ rank, seq, t, says }, record) {
   return make("li", {}, record === NONE ? make("span", {}, ...inside) : make("a", link, ...inside));
 }
 
-/** @param {string | null} svg */
-function showWaits(svg) {
-  if (!svg) return;
+/** @param {About} about */
+function showWaits({ waits, sketch }) {
+  if (!waits) return;
   byId("waits").hidden = false;
-  byId("waits-open").append(parseDrawing(svg));
-  byId("waits-large").append(parseDrawing(svg));
+  byId("waits-open").append(parseDrawing(sketch ?? waits));
+  byId("waits-large").append(parseDrawing(waits));
   byId("waits-open").addEventListener("click", () => byId("waits-dialog", HTMLDialogElement).showModal());
 }
 
@@ -26,7 +26,7 @@ function showWaits(svg) {
  * @param {number[]} cited The record of each piece of evidence, or NONE.
  */
 export function startVerdict(viewer, cited) {
-  const { name, ranks, total, verdict, notices, waits } = viewer.trace.about;
+  const { name, ranks, total, verdict, notices } = viewer.trace.about;
   const title = verdict.cause ? `${verdict.verdict}: ${verdict.cause}` : verdict.verdict;
   document.title = `${name} · ${title} · Weir`;
   document.body.dataset.verdict = verdict.verdict;
@@ -38,5 +38,5 @@ export function startVerdict(viewer, cited) {
   byId("evidence").append(...items);
   onPick(byId("evidence"), "record", (i) => viewer.reveal(i));
   viewer.watch("cursor", () => items.forEach((item, n) => (item.ariaCurrent = String(cited[n] === viewer.cursor))));
-  showWaits(waits);
+  showWaits(viewer.trace.about);
 }
