@@ -82,12 +82,21 @@ static void choose_addresses(struct rdma_addr *ends, const struct sockaddr *dest
     }
 }
 
+static bool is_multicast(const struct sockaddr *address)
+{
+    struct in6_addr host = weir_cm_address_host(address);
+    return address->sa_family == AF_INET ? IN_MULTICAST(ntohl(host.s6_addr32[0]))
+                                         : IN6_IS_ADDR_MULTICAST(&host);
+}
+
 static int resolve_address(struct weir_cm_id *id, const struct sockaddr *source,
                            const struct sockaddr *destination)
 {
     struct rdma_addr *ends = &id->id.route.addr;
     if (check_family(destination))
         return -1;
+    if (is_multicast(destination))
+        return WEIR_CM_REFUSE(EOPNOTSUPP, "multicast is not supported");
     union weir_cm_address any = {.v6 = {destination->sa_family}};
     if (id->state == WEIR_ID_IDLE && bind_to(id, source && source->sa_family ? source : &any.any))
         return -1;

@@ -99,6 +99,8 @@ static void test_calls_out_of_turn(void)
 static void test_what_is_not_supported(void)
 {
     struct rdma_cm_id *id = talk_id(RDMA_PS_UDP), *other;
+    struct rdma_addr group = talk_address("239.1.1.1", 0);
+    FAILS(rdma_resolve_addr(id, NULL, &group.src_addr, 1), EOPNOTSUPP);
     FAILS(rdma_join_multicast(id, NULL, NULL), EOPNOTSUPP);
     FAILS(rdma_bind_addr(id, &(struct sockaddr){AF_IB}), EOPNOTSUPP);
     FAILS(rdma_set_option(id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, NULL, 0), EOPNOTSUPP);
