@@ -1,0 +1,1 @@
+"""Weir beside its peers. bench/run builds the programs and starts this."""
