@@ -7,14 +7,15 @@
 #include "transport/device.h"
 
 enum {
-    CACHE_LINE = 64
+    PAGE_BYTES = 4096
 };
 
 void *weir_pinned_new(struct weir_context *context, size_t length, unsigned use,
                       struct weir_region *region)
 {
-    void *memory = aligned_alloc(CACHE_LINE, weir_round_up(length, CACHE_LINE));
-    if (!memory) {
+    /* Whole pages are pinned, so anywhere else its cost would depend on its address. */
+    void *memory;
+    if (posix_memalign(&memory, PAGE_BYTES, length)) {
         (void)WEIR_OUT_OF_MEMORY(context);
         return NULL;
     }
