@@ -41,3 +41,13 @@ is_diagnosed() {
     [[ $2 == ok ]] && [[ $live != *"Not as expected"* ]] && return
     [[ $live =~ $'\n'($2)$'\n'.*$3 && $live =~ Rank\ [01]\ is\ [a-z_-]+,\ pid\ [0-9]+ ]]
 }
+
+# The bugs of examples/credits that hang on any device.
+credit_bugs() {
+    cat <<END
+verbs_credits --bug leak; deadlock: credit-leaked; Rank 0 lost 1 credit on its QP 0x.*2 are missing.*never posted
+verbs_credits --bug no-wake; deadlock: never-retried; It has had 3 credits since here, and the queue was not tried again
+verbs_credits --bug wide-window; deadlock: credit-withheld; Rank 1 owes 4 credits, but sends a credit message only when it owes 5
+verbs_credits --bug hold-buffer; deadlock: buffer-held; Rank 1 has not reposted 4 receive buffers
+END
+}
