@@ -23,6 +23,7 @@ add_subdirectory(src)
 add_subdirectory(sim)
 add_subdirectory(tools)
 add_subdirectory(examples)
+add_subdirectory(labs)
 
 if(WEIR_TESTS)
   enable_testing()

@@ -17,5 +17,6 @@ int weir_command_extract(int argc, char **argv);
 int weir_command_pack(int argc, char **argv);
 int weir_command_info(int argc, char **argv);
 int weir_command_softroce(int argc, char **argv);
+int weir_command_lab(int argc, char **argv);
 
 #endif

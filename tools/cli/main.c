@@ -24,6 +24,7 @@ static const struct command {
     {"extract", weir_command_extract, "Write a trace's workload as a scenario"},
     {"pack", weir_command_pack, "Pack a trace into one compressed file"},
     {"softroce", weir_command_softroce, "Run a command where a Soft-RoCE device exists"},
+    {"lab", weir_command_lab, "List, start, check and grade the labs of the course"},
     {"info", weir_command_info, "List devices, limits, settings, flaws and faults"},
     {NULL},
 };
