@@ -20,8 +20,9 @@ bool weir_outcome_as_expected(const struct weir_outcome *outcome)
            (expected->cause == WEIR_CAUSE_NONE || outcome->verdict->cause == expected->cause);
 }
 
-static void print_json(const struct weir_outcome *outcome, const char *expected)
+json_object *weir_outcome_json(const struct weir_outcome *outcome)
 {
+    g_autofree char *expected = weir_expectation_text(&outcome->expected);
     json_object *object = weir_verdict_json(outcome->verdict), *unfired = json_object_new_array();
     for (guint i = 0; i < outcome->unfired->len; i++)
         json_object_array_add(unfired, json_object_new_string(outcome->unfired->pdata[i]));
@@ -38,11 +39,12 @@ static void print_json(const struct weir_outcome *outcome, const char *expected)
     json_object_object_add(object, "unfired_faults", unfired);
     g_autofree char *path = outcome->trace_path ? g_utf8_make_valid(outcome->trace_path, -1) : NULL;
     json_object_object_add(object, "trace", path ? json_object_new_string(path) : NULL);
-    weir_cli_print_json(object);
+    return object;
 }
 
-static void print_text(const struct weir_outcome *outcome, const char *expected)
+static void print_text(const struct weir_outcome *outcome)
 {
+    g_autofree char *expected = weir_expectation_text(&outcome->expected);
     weir_verdict_print(outcome->verdict, outcome->trace_path, stdout);
     if (outcome->counted)
         printf("%" PRIu64 " message%s, %s, ", outcome->totals.messages,
@@ -68,9 +70,10 @@ int weir_outcome_report(const struct weir_outcome *outcome, bool json)
     for (guint i = 0; i < outcome->unfired->len; i++)
         fprintf(stderr, "%s: warning: the fault '%s' never fired\n", g_get_prgname(),
                 (char *)outcome->unfired->pdata[i]);
-    g_autofree char *expected = weir_expectation_text(&outcome->expected);
-    if (outcome->verdict)
-        (json ? print_json : print_text)(outcome, expected);
+    if (outcome->verdict && json)
+        weir_cli_print_json(weir_outcome_json(outcome));
+    else if (outcome->verdict)
+        print_text(outcome);
     if (weir_outcome_as_expected(outcome))
         return WEIR_EXIT_OK;
     fflush(stdout);

@@ -36,6 +36,8 @@ struct weir_outcome {
 };
 
 bool weir_outcome_as_expected(const struct weir_outcome *outcome);
+/* Needs a verdict. */
+json_object *weir_outcome_json(const struct weir_outcome *outcome);
 /* Prints to standard output and standard error, and gives the exit status. */
 int weir_outcome_report(const struct weir_outcome *outcome, bool json);
 void weir_outcome_clear(struct weir_outcome *outcome);
