@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
-project(weir VERSION 0.1.0 LANGUAGES C)
+file(STRINGS include/weir/version.h version REGEX "^#define WEIR_VERSION_(MAJOR|MINOR|PATCH) ")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(weir VERSION ${version} LANGUAGES C)
 
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 option(WEIR_COVERAGE "Count the lines that tests run" OFF)

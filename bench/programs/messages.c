@@ -101,7 +101,7 @@ static void put_many(struct weir_context *context, struct player *me, long puts)
 static double bandwidth(struct weir_context *context, struct player *me)
 {
     if (weir_context_rank(context) == 1) {
-        me->failed |= weir_memory_register(context, me->buffer, bytes, &me->key) != WEIR_OK;
+        me->failed |= weir_memory_register(context, me->buffer, bytes, 0, &me->key) != WEIR_OK;
         tell(context, me, KEY, &me->key, sizeof me->key);
         while (!me->heard && !me->failed) /* ib_write_bw's target sleeps too. */
             weir_context_wait(context, WEIR_FOREVER);

@@ -18,7 +18,11 @@ extern "C" {
 
 /* Structs that cross the API begin with their own size, so that they can grow. Fields left out are
  * zero, which is always the default: weir_am_send(context, WEIR_ARGS(weir_am, .peer = 1), NULL). */
+#ifndef __cplusplus
 #define WEIR_ARGS(type, ...) (&(struct type){.size = sizeof(struct type), __VA_ARGS__})
+#else /* Name the fields in order. The pointer lasts to the end of the statement. */
+#define WEIR_ARGS(type, ...) (&static_cast<const type &>(type{.size = sizeof(type), __VA_ARGS__}))
+#endif
 
 #define WEIR_FOREVER UINT64_MAX
 

@@ -13,10 +13,6 @@ struct weir_key {
     unsigned char bytes[32];
 };
 
-/* Pins the memory and opens it to peers that hold `key`, until it is deregistered. */
-WEIR_API enum weir_status weir_memory_register(struct weir_context *context, void *base,
-                                               size_t length, struct weir_key *key);
-
 enum weir_memory_flags {
     /* Peers may only get. Memory that the program cannot write needs this. */
     WEIR_MEMORY_READ_ONLY = 1 << 0,
@@ -24,9 +20,10 @@ enum weir_memory_flags {
      * the key after it is deregistered. */
     WEIR_MEMORY_CACHED = 1 << 1,
 };
-WEIR_API enum weir_status weir_memory_register_as(struct weir_context *context, void *base,
-                                                  size_t length, unsigned flags,
-                                                  struct weir_key *key);
+
+/* Pins the memory and opens it to peers that hold `key`, until it is deregistered. */
+WEIR_API enum weir_status weir_memory_register(struct weir_context *context, void *base,
+                                               size_t length, unsigned flags, struct weir_key *key);
 WEIR_API enum weir_status weir_memory_deregister(struct weir_context *context,
                                                  const struct weir_key *key);
 

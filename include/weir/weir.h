@@ -10,5 +10,6 @@
 #include <weir/rma.h>
 #include <weir/settings.h>
 #include <weir/status.h>
+#include <weir/version.h>
 
 #endif

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <weir/version.h>
+
 #include "ibverbs/ibverbs.h"
 
 #undef ibv_query_port

@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <weir/version.h>
+
 #include "ibverbs/ibverbs.h"
 
 #define DEVICE "sysfs/class/infiniband/" WEIR_IBV_DEVICE_NAME "/"

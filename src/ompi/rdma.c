@@ -25,8 +25,7 @@ static handle_t *register_memory(WEIR_BTL_UNUSED mca_btl_base_module_t *module,
     unsigned as = (flags == MCA_BTL_REG_FLAG_REMOTE_READ ? WEIR_MEMORY_READ_ONLY : 0) |
                   (window ? 0 : WEIR_MEMORY_CACHED);
     handle_t *handle = malloc(sizeof *handle);
-    if (handle &&
-        weir_memory_register_as(weir_btl.context, base, size, as, &handle->key) == WEIR_OK) {
+    if (handle && weir_memory_register(weir_btl.context, base, size, as, &handle->key) == WEIR_OK) {
         handle->base = (uintptr_t)base;
         return handle;
     }

@@ -12,6 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <weir/version.h>
+
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/units.h"

@@ -37,13 +37,7 @@ static unsigned use_for(const struct weir_context *context, unsigned flags)
 }
 
 enum weir_status weir_memory_register(struct weir_context *context, void *base, size_t length,
-                                      struct weir_key *key)
-{
-    return weir_memory_register_as(context, base, length, 0, key);
-}
-
-enum weir_status weir_memory_register_as(struct weir_context *context, void *base, size_t length,
-                                         unsigned flags, struct weir_key *key)
+                                      unsigned flags, struct weir_key *key)
 {
     weir_call_begin(context);
     if (flags & ~(WEIR_MEMORY_READ_ONLY | WEIR_MEMORY_CACHED))

@@ -76,12 +76,12 @@ static void memory(struct party *party)
 {
     struct weir_context *context = party->context;
     struct weir_key key, damaged;
-    REFUSED(weir_memory_register(context, NULL, 8, &key), "some memory");
+    REFUSED(weir_memory_register(context, NULL, 8, 0, &key), "some memory");
     REFUSED(weir_memory_deregister(context, NULL), "not the key");
-    REFUSED(weir_memory_register(context, party->memory, 0, &key), "some memory");
+    REFUSED(weir_memory_register(context, party->memory, 0, 0, &key), "some memory");
     REFUSED(weir_memory_deregister(context, &(struct weir_key){0}), "not the key");
-    REFUSED(weir_memory_register(context, party->memory, 8, NULL), "its key");
-    ASSERT_OK(weir_memory_register(context, party->memory, 8, &key));
+    REFUSED(weir_memory_register(context, party->memory, 8, 0, NULL), "its key");
+    ASSERT_OK(weir_memory_register(context, party->memory, 8, 0, &key));
     for (size_t i = 0; i < sizeof key.bytes; i++) {
         damaged = key;
         damaged.bytes[i] ^= 0x80;
@@ -96,7 +96,7 @@ static void one_sided(struct party *party)
     struct weir_context *context = party->context;
     int peer = 1 - party->rank;
     struct weir_key ours, theirs;
-    ASSERT_OK(weir_memory_register(context, party->memory, 64, &ours));
+    ASSERT_OK(weir_memory_register(context, party->memory, 64, 0, &ours));
     ASSERT_OK(weir_tag_send(context, peer, 0, &ours, sizeof ours));
     ASSERT_OK(weir_tag_receive(context, peer, 0, &theirs, sizeof theirs, NULL));
     const struct {

@@ -95,11 +95,10 @@ G_GNUC_UNUSED static void test_read_only(void)
     uint64_t word = 7, got = 0;
     struct weir_key key;
     enum weir_status outcome = WEIR_AGAIN;
-    g_assert_cmpint(weir_memory_register_as(ranks[1], &word, sizeof word, 4, &key), ==,
+    g_assert_cmpint(weir_memory_register(ranks[1], &word, sizeof word, 4, &key), ==,
                     WEIR_ERR_INVALID);
-    g_assert_cmpint(
-        weir_memory_register_as(ranks[1], &word, sizeof word, WEIR_MEMORY_READ_ONLY, &key), ==,
-        WEIR_OK);
+    g_assert_cmpint(weir_memory_register(ranks[1], &word, sizeof word, WEIR_MEMORY_READ_ONLY, &key),
+                    ==, WEIR_OK);
     const struct weir_rma *rma =
         WEIR_ARGS(weir_rma, .peer = 1, .key = &key, .local = &got, .length = sizeof got,
                   .operand = 1, .done = on_done, .user = &outcome);

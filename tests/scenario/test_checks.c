@@ -54,7 +54,7 @@ static void forge(struct weir_context *context, const struct forgery *forgery, u
 static struct weir_turn lie(struct weir_context *context, struct stage *stage)
 {
     if (!stage->started) {
-        weir_memory_register(context, stage->window, sizeof stage->window, &stage->key);
+        weir_memory_register(context, stage->window, sizeof stage->window, 0, &stage->key);
         weir_am_register(context, ASK, give_wrong_window, stage);
         for (size_t i = 0; stage->forgeries[i].number; i++)
             forge(context, &stage->forgeries[i], stage->payloads[i]);

@@ -14,7 +14,7 @@ void conformance_add(const char *name, const char *venue, unsigned seeds)
 
 static enum weir_status pin(struct party *party, size_t length, struct weir_key *key)
 {
-    return weir_memory_register(party->context, party_buffer(party, length), length, key);
+    return weir_memory_register(party->context, party_buffer(party, length), length, 0, key);
 }
 
 /* What is left has room for a fragment to copy through, but not for a whole slab of them. */

@@ -161,7 +161,7 @@ static void fail_and_reconnect(struct party *party)
     }
     struct weir_key key;
     void *buffer = party_buffer(party, LONG);
-    ASSERT_OK(weir_memory_register(context, buffer, 8, &key));
+    ASSERT_OK(weir_memory_register(context, buffer, 8, 0, &key));
     ASSERT_OK(weir_memory_deregister(context, &key));
     party_expect(party, WEIR_EVENT_PT_DISABLED, 0);
     ASSERT_OK(weir_tag_send(context, 1, 0, &key, sizeof key));

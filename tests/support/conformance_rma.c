@@ -14,7 +14,7 @@ static void *pass_key(struct party *party, size_t length, struct weir_key *key)
 {
     void *region = party_buffer(party, length);
     if (party->rank == party->ranks - 1)
-        ASSERT_OK(weir_memory_register(party->context, region, length, key));
+        ASSERT_OK(weir_memory_register(party->context, region, length, 0, key));
     else
         ASSERT_OK(weir_tag_receive(party->context, party->rank + 1, 0, key, sizeof *key, NULL));
     if (party->rank > 0)

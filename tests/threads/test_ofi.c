@@ -61,7 +61,7 @@ static void join(struct member *member, const char *assignments)
         g_error("%s", error.message);
     weir_settings_free(settings);
     ASSERT_OK(weir_am_register(member->context, 0, hear, member));
-    ASSERT_OK(weir_memory_register(member->context, &member->word, 8, &member->key));
+    ASSERT_OK(weir_memory_register(member->context, &member->word, 8, 0, &member->key));
 }
 
 static size_t length_of(unsigned round)

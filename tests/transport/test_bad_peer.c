@@ -209,7 +209,7 @@ static void test_atomics_cannot_reach_outside_their_region(void)
     uint64_t words[3] = {0};
     struct weir_key key;
     connect_three("");
-    weir_memory_register(cast[0].context, words, 2 * sizeof *words, &key);
+    weir_memory_register(cast[0].context, words, 2 * sizeof *words, 0, &key);
     struct weir_key_fields good = weir_key_read(&key);
     const uint64_t tries[][4] = {{good.handle + 1, 0, good.remote.key, WEIR_ERR_ACCESS},
                                  {good.handle, 0, good.remote.key + 1, WEIR_ERR_ACCESS},
@@ -374,7 +374,8 @@ static void test_random_mutations(void)
         cast[1].asleep = false;
         cast[1].tamper = mutate;
         for (int rank = 0; rank < 2; rank++)
-            weir_memory_register(cast[rank].context, &words[rank], sizeof *words, &keys[1 - rank]);
+            weir_memory_register(cast[rank].context, &words[rank], sizeof *words, 0,
+                                 &keys[1 - rank]);
         for (int step = 0; step < 300; step++) {
             act_at_random(step % 2, &keys[step % 2]);
             if (!g_rand_int_range(dice, 0, 4))

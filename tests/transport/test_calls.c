@@ -25,7 +25,7 @@ static void open_window(const char *settings)
         ours[i] = i + 1;
         theirs[i] = 0;
     }
-    EXPECT_EQUAL(weir_memory_register(cast[1].context, theirs, BYTES, &key), WEIR_OK);
+    EXPECT_EQUAL(weir_memory_register(cast[1].context, theirs, BYTES, 0, &key), WEIR_OK);
 }
 
 static void test_long_transfers_are_split_and_survive_a_failure_to_pin(void)
@@ -66,7 +66,7 @@ static void test_reads_wait_for_the_lesser_read_depth(void)
     cast[1].nic.caps.max_read_depth = 2;
     script_start(0, "");
     script_start(1, "");
-    weir_memory_register(cast[1].context, theirs, BYTES, &key);
+    weir_memory_register(cast[1].context, theirs, BYTES, 0, &key);
     script_connect(0, 1);
     for (int i = 0; i < 5; i++)
         START(weir_rma_get, .local = &ours[i], .length = 8);
@@ -138,7 +138,7 @@ static void test_bad_arguments_are_refused_and_change_nothing(void)
     EXPECT_REFUSED(weir_am_send(c, WEIR_ARGS(weir_am, .peer = 1, .flags = 8), NULL), "no such");
     EXPECT_REFUSED(weir_am_send(c, WEIR_ARGS(weir_am, .peer = 1, .length = 1), NULL), "no data");
     EXPECT_REFUSED(script_send_on(0, 1, HIGH, 4097, 0), "limit of 4096");
-    EXPECT_REFUSED(weir_memory_register(c, NULL, 8, &key), "needs some memory");
+    EXPECT_REFUSED(weir_memory_register(c, NULL, 8, 0, &key), "needs some memory");
     EXPECT_REFUSED(weir_memory_deregister(c, &key), "not the key");
     EXPECT_REFUSED(weir_rma_put(c, RMA(.length = 8), NULL), "local memory");
     EXPECT_REFUSED(weir_rma_get(c, RMA(.local = ours, .length = 9, .offset = BYTES - 8), NULL),

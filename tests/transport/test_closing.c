@@ -274,7 +274,7 @@ static void test_a_failure_is_told_after_atomics_have_ended(void)
     uint64_t word = 0, old;
     struct weir_key key;
     connect_pair("");
-    weir_memory_register(cast[1].context, &word, sizeof word, &key);
+    weir_memory_register(cast[1].context, &word, sizeof word, 0, &key);
     cast[1].asleep = true;
     for (int i = 0; i < 2; i++)
         weir_rma_fetch_add(

@@ -122,7 +122,7 @@ static void test_key_and_atomic(void)
     uint64_t words[2] = {0, 0x33}, old;
     struct weir_key key;
     script_open(2, "");
-    weir_memory_register(cast[1].context, words, sizeof words, &key);
+    weir_memory_register(cast[1].context, words, sizeof words, 0, &key);
     expect_bytes(key.bytes, sizeof key,
                  "0000010000000000 0001000000000000 10 00*7 00000000 01000000");
     weir_rma_compare_swap(cast[0].context,

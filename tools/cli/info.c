@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#include <weir/version.h>
+
 #include "backends/verbs/survey.h"
 #include "base/units.h"
 #include "cli/commands.h"

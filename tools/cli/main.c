@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <weir/version.h>
+
 #include "cli/commands.h"
 #include "console/cli.h"
 

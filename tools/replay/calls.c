@@ -138,9 +138,9 @@ void weir_player_call(struct weir_player *player, const struct weir_cue *cue)
         weir_am_send(context, &all.am, NULL);
         break;
     case WEIR_CALL_MEMORY_REGISTER:
-        weir_memory_register_as(context,
-                                all.rma.local ? (char *)all.rma.local + call->index % 8 : NULL,
-                                call->length, call->flags, &all.key);
+        weir_memory_register(context,
+                             all.rma.local ? (char *)all.rma.local + call->index % 8 : NULL,
+                             call->length, call->flags, &all.key);
         break;
     case WEIR_CALL_MEMORY_DEREGISTER:
         weir_memory_deregister(context, &all.key);

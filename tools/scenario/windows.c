@@ -114,7 +114,7 @@ static void open_window(struct weir_actor *actor, struct weir_window *window)
     if ((window->memory = g_try_malloc0(length))) {
         weir_pattern_fill(window->memory + WORD, window->get_bytes,
                           weir_pattern_seed(actor->rank, window->peer, 0), 0);
-        status = weir_memory_register(actor->context, window->memory, length, &window->key);
+        status = weir_memory_register(actor->context, window->memory, length, 0, &window->key);
     }
     window->state = status == WEIR_OK ? ASKED : REFUSED;
     if (status == WEIR_OK)
