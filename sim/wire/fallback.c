@@ -77,7 +77,7 @@ static void *live(void *argument)
 {
     struct weir_node *node = argument;
     ask_for_short_slices();
-    node->number = weir_seat_take(node->hall);
+    node->number = weir_seat_take(node->hall, node->party);
     node->started = 1;
     weir_futex_wake(&node->started);
     pthread_mutex_lock(&node->lock);

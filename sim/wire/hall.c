@@ -63,7 +63,13 @@ void weir_hall_init(struct weir_hall *hall)
     hall->layout = WEIR_HALL_LAYOUT;
 }
 
-static void move_in(struct weir_seat *seat, uint32_t tenant)
+uint64_t weir_own_pid_space(void)
+{
+    struct stat about;
+    return stat("/proc/self/ns/pid", &about) == 0 ? about.st_ino : 0;
+}
+
+static void move_in(struct weir_seat *seat, uint32_t tenant, uint32_t party)
 {
     seat->tenant = 0;
     for (uint32_t i = 0; i < WEIR_SEATS; i++)
@@ -71,11 +77,13 @@ static void move_in(struct weir_seat *seat, uint32_t tenant)
     seat->stance = (struct weir_stance){.due_ns = WEIR_NEVER};
     seat->cpu = -1;
     seat->pid = getpid();
+    seat->pid_space = weir_own_pid_space();
+    seat->party = party;
     seat->tenant = tenant;
 }
 
 /* Seats go round, so that a dead process's numbers stay dead for as long as possible. */
-uint32_t weir_seat_take(struct weir_hall *hall)
+uint32_t weir_seat_take(struct weir_hall *hall, uint32_t party)
 {
     uint32_t before = hall->tenants++;
     for (uint32_t i = 0; i < WEIR_SEATS - 1; i++) {
@@ -85,7 +93,7 @@ uint32_t weir_seat_take(struct weir_hall *hall)
         if (refusal == EOWNERDEAD)
             refusal = pthread_mutex_consistent(&seat->life);
         if (!refusal) {
-            move_in(seat, before + 1);
+            move_in(seat, before + 1, party);
             return number;
         }
     }

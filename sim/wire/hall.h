@@ -15,10 +15,14 @@
 
 #include "wire/choice.h"
 
-/* In the environment: the fabric's folder, and the file of this invocation's faults. */
+/* In the environment: the fabric's folder, the file of this invocation's faults, and its party. A
+ * party is the processes of one invocation, and has a number. */
 #define WEIR_FABRIC_VARIABLE "WEIR_EXEC_FABRIC"
 #define WEIR_FAULTS_VARIABLE "WEIR_EXEC_FAULTS"
+#define WEIR_PARTY_VARIABLE "WEIR_EXEC_PARTY"
+/* In the folder. The second is there once a process of that party has opened the device. */
 #define WEIR_HALL_FILE "hall"
+#define WEIR_OPENED_FILE "opened-%u"
 
 enum {
     WEIR_SEATS = 255, /* Seat 0 stays empty, so that a small wrong number reaches nobody. */
@@ -52,6 +56,8 @@ struct weir_seat {
     _Atomic uint32_t knocks; /* Changes with `callers`. */
     _Atomic int cpu;         /* Where the program last polled in vain. */
     int32_t pid;
+    uint32_t party;
+    uint64_t pid_space; /* The namespace in which `pid` means this process. */
     _Alignas(WEIR_CACHE_LINE) struct weir_bell thread_bell;
     struct weir_bell poller_bell;
     _Alignas(WEIR_CACHE_LINE) struct weir_stance stance;
@@ -61,7 +67,8 @@ struct weir_seat {
 struct weir_hall {
     uint64_t layout; /* WEIR_HALL_LAYOUT. */
     bool roce, turns;
-    _Atomic uint32_t tenants;
+    uint32_t qp_skip; /* Where its QP numbers start, so that another fabric's reach nobody here. */
+    _Atomic uint32_t tenants, parties;
     _Atomic uint32_t trouble; /* The errno with which a ring could not be laid. */
     struct weir_seat seats[WEIR_SEATS];
 
@@ -82,10 +89,11 @@ void *weir_shared_map(const char *path, size_t *size);
 
 void weir_hall_init(struct weir_hall *hall);
 /* For the calling thread, which must live as long as its process. Gives 0 if all are taken. */
-uint32_t weir_seat_take(struct weir_hall *hall);
+uint32_t weir_seat_take(struct weir_hall *hall, uint32_t party);
 /* 0 if the seat is empty or its tenant has died. */
 uint32_t weir_seat_tenant(const struct weir_seat *seat);
 uint32_t weir_hall_population(const struct weir_hall *hall);
+uint64_t weir_own_pid_space(void);
 
 uint64_t weir_host_now_ns(void);
 /* Sleeps while `*word` is `seen`, until woken, or until that time of the host's, or WEIR_NEVER. */

@@ -47,7 +47,7 @@ struct weir_node {
     struct weir_hall *hall;
     struct weir_seat *seat;
     const char *folder;
-    uint32_t number, tenant; /* Of the seat. */
+    uint32_t number, tenant, party; /* Of the seat. */
     struct weir_model_hooks hooks;
     struct weir_model_device *device;
     uint64_t now_ns; /* Of this step. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "wire/inside.h"
@@ -16,6 +17,7 @@ static const uint8_t guid[8] = {0x02, 0x00, 'w', 'e', 'i', 'r', 0x00, 0x01};
 struct weir_node *weir_this_node;
 static struct weir_hall *hall;
 static struct weir_port_facts facts;
+static uint32_t party;
 
 static void find_fabric(void)
 {
@@ -34,6 +36,8 @@ static void find_fabric(void)
         return;
     }
     hall = found;
+    const char *number = getenv(WEIR_PARTY_VARIABLE);
+    party = number ? (uint32_t)strtoul(number, NULL, 10) : 0;
     facts = (struct weir_port_facts){.roce = hall->roce,
                                      .virtual_time = hall->turns,
                                      .lid = hall->roce ? 0 : LID,
@@ -64,9 +68,16 @@ static int make_device(struct weir_node *node, void *host, struct weir_error *er
         .roce = facts.roce,
         .gids = {facts.gid, facts.second_gid},
         .qp_numbers = {node->number << WEIR_SEAT_SHIFT, 1U << WEIR_SEAT_SHIFT,
-                       node->tenant * 0x101 % (1U << WEIR_SEAT_SHIFT)},
+                       (hall->qp_skip + node->tenant * 0x101) % (1U << WEIR_SEAT_SHIFT)},
         .relaxed = weir_mishaps_include(node, WEIR_FAULT_RELAXED_ORDERING)};
     return weir_model_device_create(&config, &node->device, error);
+}
+
+static void mark_opened(void)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" WEIR_OPENED_FILE, facts.folder, party);
+    mknod(path, S_IFREG | S_IRUSR, 0);
 }
 
 int weir_node_join(const struct weir_model_hooks *hooks, void *host, struct weir_node **joined,
@@ -85,6 +96,7 @@ int weir_node_join(const struct weir_model_hooks *hooks, void *host, struct weir
                                .stepped = PTHREAD_COND_INITIALIZER,
                                .hall = hall,
                                .folder = facts.folder,
+                               .party = party,
                                .hooks = *hooks};
     if (hall->turns)
         weir_turn_await_admission(hall);
@@ -95,8 +107,10 @@ int weir_node_join(const struct weir_model_hooks *hooks, void *host, struct weir
         weir_error_set(error, WEIR_ERR_SYSTEM, "%s",
                        failure == EUSERS ? "a fabric holds at most 254 processes"
                                          : "cannot start the device's thread");
-    if (!failure && !(failure = make_device(node, host, error)))
+    if (!failure && !(failure = make_device(node, host, error))) {
         *joined = weir_this_node = node;
+        mark_opened();
+    }
     pthread_mutex_unlock(&node->lock);
     return failure; /* NOLINT(clang-analyzer-unix.Malloc): the thread may still look at it. */
 }

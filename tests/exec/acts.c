@@ -11,7 +11,7 @@
 
 enum {
     BIG = 4 << 20, /* Many times what a ring holds. */
-    CROWD = 20,
+    CROWD = 48,
     IMPATIENT = 4, /* A timeout of 65 us. */
 };
 
@@ -202,7 +202,7 @@ static int crowd(void)
     pid_t child = 0;
     while (me > 0 && !(child = fork()))
         me--;
-    const size_t share = 20000;
+    const size_t share = 5000;
     host = host_open(CROWD * share);
     fill(me * share, share, me);
     for (int peer = 0; peer < CROWD; peer++) {

@@ -58,10 +58,14 @@ every pause|--stall|0
 not report, hold or kill|--on-stall|wait
 did you mean 'peer-gone'|--expect|peer-gon
 name a cause|--expect|
+names two|--expect|peer-gone unsignalled
+ok has no cause|--expect|ok peer-gone
+fail a verb that they make|--fault|rdma_connect nth=1
 needs a name|-o|
 only records|--nic=verbs|--roce
 cannot take --fabric|--fabric=f|--deterministic
 need the trace|--set=trace=off|--stall=1s
+need the trace|--set=trace=off|--expect=ok
 EOF
     is_gone "$EXEC_WORK/ran"
     run -2 weir_exec
@@ -80,6 +84,12 @@ EOF
     run -0 weir_exec --require-device -- acts ping
 }
 
+@test "--require-device is not met by another invocation on the fabric" {
+    local join=(weir exec --fabric "test-$SRANDOM" --require-device --)
+    run -0 as_user "${join[@]}" sh -c 'acts ping && ! "$@" true && "$@" acts ping' - "${join[@]}"
+    run -1 as_user "${join[@]}" "${join[@]}" acts ping
+}
+
 @test "a static program gets a warning" {
     run -0 weir_exec -- /sbin/ldconfig --version
     [[ $output == *"linked statically"* ]]
@@ -87,7 +97,7 @@ EOF
 
 @test "a job that spins without moving is diagnosed and ended" {
     run -1 --separate-stderr weir_exec --json --stall 600ms -o "a hang" -- acts hang
-    [[ $(field cause "$output") == receiver-not-ready && $(field stalled "$output") == True ]]
+    jq -e '.cause == "receiver-not-ready" and .stalled' <<<"$output"
     [[ $stderr == *hanging* ]]
     run -1 as_user weir doctor "a hang"
     [[ ${lines[0]} == *receiver-not-ready ]]
@@ -127,6 +137,20 @@ EOF
     [[ $output == finished ]]
 }
 
+@test "a hang that outlives the command is still a stall" {
+    run -1 weir_exec --stall 600ms -- sh -c '(acts hang &) | head -n 2'
+    [[ $output == *"stalled: receiver-not-ready"* ]]
+}
+
+@test "a server and a client that were not given one fabric are told so" {
+    local port
+    port=$(free_port)
+    # The client's failure ends the server, which would otherwise wait for ever.
+    local command=(weir exec ibv_rc_pingpong -p "$port")
+    run -1 as_user pair "$port" "${command[@]}" -- "${command[@]}" 127.0.0.1
+    [[ $output == *"not in the trace"*"give both the same --fabric NAME"* ]]
+}
+
 @test "two invocations on one fabric share a trace and a verdict" {
     local port fabric=test-$SRANDOM
     port=$(free_port)
@@ -139,8 +163,8 @@ EOF
     run -2 weir_exec --roce --fabric "$fabric" -- true
     run -1 --separate-stderr weir_exec --stall 600ms "${command[@]}" 127.0.0.1
     wait $! || [[ $? == 1 ]]
-    [[ $(field cause "$output") == receiver-not-ready ]]
-    [[ $(field cause "$(<"$EXEC_WORK/server.json")") == receiver-not-ready ]]
+    jq -es 'length == 2 and all(.cause == "receiver-not-ready" and .qps[0].number > 0 and
+        .processes[0].program == "ibv_rc_pingpong")' - "$EXEC_WORK/server.json" <<<"$output"
     [[ -z $(find /dev/shm -maxdepth 1 -name "*$fabric") ]]
 }
 
@@ -157,15 +181,41 @@ EOF
     run -3 as_user "$EXEC_STAGE/odd place/bin/weir" exec -- acts ping
 }
 
-@test "when weir exec is killed, its fabric and its processes go" {
-    weir_exec -o orphans -- sh -c 'acts hang & echo $PPID $! "$WEIR_EXEC_FABRIC" >victim; wait' \
-        &>"$EXEC_WORK/victim.txt" 3>&- &
+# kill_supervisor OPTION...: kills a `weir exec` whose command has started a hang.
+kill_supervisor() {
+    rm -f "$EXEC_WORK"/victim*
+    weir_exec "$@" -- sh -c 'acts hang &
+        echo $PPID $! "$WEIR_EXEC_FABRIC" "$WEIR_WATCH_DIR" >victim; wait' &>"$EXEC_WORK/victim.txt" 3>&- &
     eventually grep -qs hanging "$EXEC_WORK/victim.txt"
     eventually test -s "$EXEC_WORK/victim"
-    read -r supervisor program folder <"$EXEC_WORK/victim"
+    read -r supervisor program folder trace <"$EXEC_WORK/victim"
+    [[ -d $folder && -d $trace ]]
     kill -9 "$supervisor"
+}
+
+@test "when weir exec is killed, its fabric, its processes and a temporary trace go" {
+    kill_supervisor
     eventually is_gone "$folder"
     eventually has_ended "$program"
+    is_gone "$trace"
+    kill_supervisor -o orphans
+    eventually is_gone "$folder"
+    [[ -d $trace ]]
+}
+
+@test "on a shared fabric, a killed invocation takes its own processes and no others" {
+    local fabric=test-$SRANDOM
+    weir_exec --fabric "$fabric" -- sh -c 'echo $$ >other.pid; exec ibv_asyncwatch' \
+        &>"$EXEC_WORK/other.txt" 3>&- &
+    local other=$!
+    eventually grep -qs 'async event FD' "$EXEC_WORK/other.txt"
+    kill_supervisor --fabric "$fabric"
+    eventually has_ended "$program"
+    kill "$(<"$EXEC_WORK/other.pid")"
+    local status=0
+    wait "$other" || status=$?
+    ((status == 143))
+    eventually is_gone "$folder"
 }
 
 @test "--nic verbs records, and simulates nothing" {

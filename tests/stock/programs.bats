@@ -38,6 +38,17 @@ perftest() {
     pingpong --roce -- ibv_rc_pingpong -g 1
 }
 
+@test "doctor, view, draw and export read a stock program's trace" {
+    pingpong -o ping.trace --set trace=full -- ibv_rc_pingpong -r 4
+    run -0 as_user weir doctor ping.trace
+    [[ ${lines[0]} == ok ]]
+    as_user sh -ec 'weir view ping.trace -o ping.html; weir draw sequence ping.trace -o ping.svg
+        weir export ping.trace -o ping.pftrace; weir export ping.trace -o ping.pcap'
+    cd "$EXEC_WORK"
+    [[ $(grep -l ibv_rc_pingpong ping.{html,svg,pftrace} | wc -l) == 3 ]]
+    (($(wc -c <ping.pcap) > 200 * 4 * 30)) # The headers of 200 messages of 4 packets.
+}
+
 @test "ibv_uc_pingpong, ibv_ud_pingpong and ibv_srq_pingpong" {
     pingpong -- ibv_uc_pingpong
     pingpong -- ibv_ud_pingpong

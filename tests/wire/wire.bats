@@ -6,8 +6,10 @@ load ../exec/common
     run -0 weir_exec --expect ok -- acts flood
 }
 
-@test "twenty processes that spin all reach one another" {
-    run -0 weir_exec --expect ok -- acts crowd
+@test "48 processes that spin all reach one another, in a container's 64 MiB" {
+    run -0 as_user unshare --map-root-user --mount bash -ec 'ulimit -n 4096
+        mount -t tmpfs -o size=64m none /dev/shm
+        weir exec --expect ok --set trace_tail=64k -- acts crowd'
 }
 
 @test "a write lands while its target makes no call" {

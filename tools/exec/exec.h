@@ -65,6 +65,7 @@ struct weir_exec_outcome {
     bool endless;            /* It outlasted the plan's patience. */
     bool told;               /* It has been printed already. */
     bool opened;             /* Some process opened a device. */
+    bool alone;              /* Just one did, on a fabric that nobody else could join. */
     char *trace_path;        /* NULL if there is no trace any more. */
     GPtrArray *unfired;      /* The texts of the faults that never fired. */
     struct weir_error limit; /* What this machine could not do during the run, if anything. */

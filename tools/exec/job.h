@@ -18,7 +18,6 @@ struct weir_exec_job {
     bool launched; /* The command is one rank of a launcher's job. */
     struct weir_launched launcher;
     uint64_t start_ns;
-    uint32_t tenants_before;
     struct weir_conductor *conductor; /* Or NULL. */
     pid_t child;                      /* 0 once it has ended. */
 
@@ -34,6 +33,10 @@ struct weir_exec_job {
 /* stage.c: the fabric, the trace folder and the environment. Strike it either way. */
 enum weir_status weir_stage_set(struct weir_exec_job *job, struct weir_error *error);
 void weir_stage_strike(struct weir_exec_job *job);
+/* Whether a process of this job has opened the simulated device. */
+bool weir_stage_was_used(const struct weir_exec_job *job);
+/* A temporary trace is then left in place even if we are killed. */
+void weir_stage_keep_trace(const struct weir_exec_job *job);
 
 /* preload.c */
 enum weir_status weir_preload_arrange(struct weir_exec_job *job, struct weir_error *error);

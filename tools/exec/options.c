@@ -67,6 +67,9 @@ static const char *reason_to_refuse(enum weir_fault_kind kind)
 enum weir_status weir_exec_add_fault(struct weir_exec_plan *plan, const char *text,
                                      struct weir_error *error)
 {
+    if (g_str_has_prefix(text, "rdma_"))
+        return REFUSE("librdmacm's calls cannot be failed; fail a verb that they make, as in "
+                      "'ibv_create_qp nth=1' or 'ibv_modify_qp nth=2'");
     if (!plan->faults && !(plan->faults = weir_faults_new()))
         return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "out of memory");
     enum weir_status status = weir_faults_add(plan->faults, text, NULL, error);
@@ -106,9 +109,12 @@ enum weir_status weir_exec_set_expectation(struct weir_exec_plan *plan, const ch
 {
     g_auto(GStrv) words = g_strsplit_set(text, " :,", -1);
     plan->any_verdict = true;
+    plan->expected = (struct weir_expectation){0};
     for (char **word = words; *word; word++) {
         int verdict = weir_words_find(&weir_verdict_words, *word);
         int cause = weir_words_find(&weir_cause_words, *word);
+        if ((verdict >= 0 && !plan->any_verdict) || (cause > 0 && plan->expected.cause))
+            return REFUSE("a run has one verdict and one cause, and '%s' names two", text);
         if (verdict >= 0) {
             plan->expected.verdict = verdict;
             plan->any_verdict = false;
@@ -121,6 +127,8 @@ enum weir_status weir_exec_set_expectation(struct weir_exec_plan *plan, const ch
             return REFUSE("'%s' is no cause or verdict; did you mean '%s'?", *word, nearest.best);
         }
     }
+    if (!plan->any_verdict && plan->expected.verdict == WEIR_VERDICT_OK && plan->expected.cause)
+        return REFUSE("a run that is ok has no cause");
     plan->expects = !plan->any_verdict || plan->expected.cause;
     return plan->expects ? WEIR_OK : REFUSE("name a cause or a verdict");
 }
@@ -190,7 +198,7 @@ static enum weir_status check_sense(const struct weir_exec_options *o,
         return REFUSE("a schedule holds its own choices and faults, so it takes no --seed or "
                       "--fault");
     if (plan->settings.trace == WEIR_TRACE_OFF &&
-        (plan->stall_ns || o->output || plan->device == WEIR_EXEC_TAPPED))
+        (plan->stall_ns || plan->expects || o->output || plan->device == WEIR_EXEC_TAPPED))
         return REFUSE("-o, --stall, --expect and --nic verbs need the trace, which is off");
     return WEIR_OK;
 }

@@ -57,6 +57,16 @@ static int open_members(int gate)
     return openat(gate, MEMBERS, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
 }
 
+static void remove_with_temporary_trace(const char *folder)
+{
+    g_autofree char *mark = g_build_filename(folder, WEIR_TEMPORARY_MARK, NULL);
+    g_autofree char *link = g_build_filename(folder, WEIR_TRACE_LINK, NULL);
+    g_autofree char *trace = g_file_read_link(link, NULL);
+    if (trace && g_file_test(mark, G_FILE_TEST_IS_SYMLINK))
+        weir_tree_remove(trace);
+    weir_tree_remove(folder);
+}
+
 static bool remove_if_deserted(const char *folder, int flags)
 {
     int gate = lock_gate(folder, flags);
@@ -65,7 +75,7 @@ static bool remove_if_deserted(const char *folder, int flags)
     int members = openat(gate, MEMBERS, O_RDWR | O_CLOEXEC);
     bool deserted = members >= 0 && flock(members, LOCK_EX | LOCK_NB) == 0;
     if (deserted)
-        weir_tree_remove(folder);
+        remove_with_temporary_trace(folder);
     if (members >= 0)
         close(members);
     else
@@ -85,18 +95,29 @@ static void sweep(const char *root, const char *prefix)
 }
 
 /* Processes that are left with a seat would spin, or wait for a turn, for ever. */
+static void evict(const struct weir_premises *premises, bool every_party)
+{
+    uint64_t pid_space = weir_own_pid_space();
+    for (uint32_t i = 1; i < WEIR_SEATS; i++) {
+        const struct weir_seat *seat = &premises->hall->seats[i];
+        if (weir_seat_tenant(seat) && seat->pid_space == pid_space &&
+            (every_party || seat->party == premises->party))
+            kill(seat->pid, SIGKILL);
+    }
+}
+
 static void keep_house(const struct weir_premises *premises, int lifeline)
 {
     setsid();
     dup2(lifeline, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
+    int membership = dup2(premises->membership, STDOUT_FILENO);
+    closefrom(STDERR_FILENO);
     char nothing;
     while (read(STDIN_FILENO, &nothing, 1) < 0 && errno == EINTR)
         continue;
-    if (remove_if_deserted(premises->folder, 0))
-        for (uint32_t i = 1; i < WEIR_SEATS; i++)
-            if (weir_seat_tenant(&premises->hall->seats[i]))
-                kill(premises->hall->seats[i].pid, SIGKILL);
+    /* A dying process's files close in no fixed order, so its lock may outlast the lifeline. */
+    flock(membership, LOCK_UN);
+    evict(premises, remove_if_deserted(premises->folder, 0));
     _exit(0);
 }
 
@@ -146,6 +167,7 @@ static enum weir_status map_hall(struct weir_premises *premises, struct weir_err
         return WEIR_FAIL(error, WEIR_ERR_INVALID, "another version of Weir laid that fabric");
     }
     premises->hall = hall;
+    premises->party = ++hall->parties;
     return WEIR_OK;
 }
 

@@ -9,11 +9,15 @@
 #include "wire/hall.h"
 
 #define WEIR_PREMISES_PREFIX "weir-fabric-"
+/* In the folder: a link to the trace, and a link to that one while nobody has asked to keep it. */
+#define WEIR_TRACE_LINK "trace"
+#define WEIR_TEMPORARY_MARK "trace-is-temporary"
 
 struct weir_premises {
     char *folder; /* NULL if there are none. */
     struct weir_hall *hall;
     bool first; /* This invocation laid the fabric. */
+    uint32_t party;
     int gate, membership, lifeline;
     pid_t janitor;
 };

@@ -112,12 +112,25 @@ static void print_json(const struct weir_exec_plan *plan, const struct weir_exec
     weir_cli_print_json(object);
 }
 
+/* The commonest first mistake is a server and a client in two terminals, each on its own fabric. */
+static bool lacked_a_peer(const struct weir_exec_outcome *outcome)
+{
+    enum weir_cause cause = outcome->verdict->cause;
+    return outcome->alone && (cause == WEIR_CAUSE_NOT_CONNECTED || cause == WEIR_CAUSE_PEER_GONE ||
+                              (cause == WEIR_CAUSE_NONE && outcome->stalled));
+}
+
 static void print_text(const struct weir_exec_plan *plan, const struct weir_exec_outcome *outcome)
 {
     if (weir_exec_shows_verdict(plan, outcome) && !outcome->told) {
         if (outcome->stalled)
             fprintf(stderr, "%s: the job had stopped moving, and was ended\n", g_get_prgname());
         weir_verdict_print(outcome->verdict, outcome->trace_path, stderr);
+        if (lacked_a_peer(outcome))
+            fprintf(stderr,
+                    "%s: only one process had the device. If its peer runs under another 'weir "
+                    "exec', give both the same --fabric NAME\n",
+                    g_get_prgname());
     }
     g_autofree char *expected = expectation_text(plan);
     if (plan->expects && !weir_exec_as_expected(plan, outcome))

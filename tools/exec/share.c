@@ -26,6 +26,25 @@ static uint64_t number_of(json_object *object, const char *key)
     return json_object_get_uint64(json_object_object_get(object, key));
 }
 
+static void parse_blame(json_object *object, struct weir_verdict *verdict)
+{
+    json_object *processes = json_object_object_get(object, "processes");
+    for (size_t i = 0; i < json_object_array_length(processes); i++) {
+        json_object *item = json_object_array_get_idx(processes, i);
+        struct weir_blamed_process copy = {
+            (uint32_t)number_of(item, "rank"), (uint32_t)number_of(item, "pid"),
+            g_strdup(text_of(item, "program")), g_strdup(text_of(item, "host"))};
+        g_array_append_val(verdict->processes, copy);
+    }
+    json_object *qps = json_object_object_get(object, "qps");
+    for (size_t i = 0; i < json_object_array_length(qps); i++) {
+        json_object *item = json_object_array_get_idx(qps, i);
+        struct weir_blamed_qp copy = {(uint32_t)number_of(item, "rank"),
+                                      (uint32_t)number_of(item, "number")};
+        g_array_append_val(verdict->qps, copy);
+    }
+}
+
 static struct weir_verdict *parse(json_object *object)
 {
     int cause = weir_words_find(&weir_cause_words, text_of(object, "cause"));
@@ -44,6 +63,7 @@ static struct weir_verdict *parse(json_object *object)
                                      number_of(item, "t"), g_strdup(text_of(item, "says"))};
         g_array_append_val(verdict->evidence, copy);
     }
+    parse_blame(object, verdict);
     return verdict;
 }
 

@@ -11,10 +11,6 @@
 #include "fabric/fault_rule.h"
 #include "trace/trace.h"
 
-/* In the fabric's folder: a link to the trace, and a mark that nobody has asked to keep it. */
-#define TRACE_LINK "trace"
-#define TEMPORARY_MARK "trace-is-temporary"
-
 static enum weir_status make_trace_folder(struct weir_exec_job *job, struct weir_error *error)
 {
     const char *wanted = job->plan->settings.trace_dir;
@@ -37,13 +33,15 @@ static enum weir_status furnish(struct weir_exec_job *job, struct weir_error *er
     job->premises.hall->roce = job->plan->roce;
     if (job->plan->deterministic)
         weir_conductor_prepare(job->premises.hall, job->plan);
+    else
+        job->premises.hall->qp_skip = (uint32_t)g_random_int_range(0, INT16_MAX);
     if (!job->outcome->trace_path)
         return WEIR_OK;
     g_autofree char *absolute = realpath(job->outcome->trace_path, NULL);
-    g_autofree char *link = weir_premises_path(&job->premises, TRACE_LINK);
-    g_autofree char *mark = weir_premises_path(&job->premises, TEMPORARY_MARK);
+    g_autofree char *link = weir_premises_path(&job->premises, WEIR_TRACE_LINK);
+    g_autofree char *mark = weir_premises_path(&job->premises, WEIR_TEMPORARY_MARK);
     if (!absolute || symlink(absolute, link) != 0 ||
-        (job->temporary_trace && symlink(TRACE_LINK, mark) != 0))
+        (job->temporary_trace && symlink(WEIR_TRACE_LINK, mark) != 0))
         return WEIR_FAIL(error, WEIR_ERR_SYSTEM, "cannot make %s: %s", link, g_strerror(errno));
     return WEIR_OK;
 }
@@ -56,8 +54,8 @@ static enum weir_status fit_in(struct weir_exec_job *job, struct weir_error *err
         return WEIR_FAIL(error, WEIR_ERR_INVALID,
                          "fabric '%s' is already InfiniBand; give --roce to the first to join it",
                          job->fabric);
-    g_autofree char *link = weir_premises_path(&job->premises, TRACE_LINK);
-    g_autofree char *mark = weir_premises_path(&job->premises, TEMPORARY_MARK);
+    g_autofree char *link = weir_premises_path(&job->premises, WEIR_TRACE_LINK);
+    g_autofree char *mark = weir_premises_path(&job->premises, WEIR_TEMPORARY_MARK);
     g_autofree char *theirs = g_file_read_link(link, NULL);
     g_autofree char *ours = realpath(plan->settings.trace_dir, NULL);
     bool named = *plan->settings.trace_dir;
@@ -112,6 +110,7 @@ static void tell_processes(struct weir_exec_job *job)
         bool simulated = plan->device == WEIR_EXEC_SIMULATED;
         weir_job_set_variable(job, WEIR_FABRIC_VARIABLE, simulated ? job->premises.folder : NULL);
         weir_job_set_variable(job, WEIR_FAULTS_VARIABLE, job->faults_path);
+        set_number(job, WEIR_PARTY_VARIABLE, job->premises.party);
         weir_job_set_variable(job, WEIR_WATCH_DIR, plan->records_itself ? NULL : folder);
         weir_job_set_variable(job, WEIR_WATCH_TRACE,
                               plan->settings.trace == WEIR_TRACE_FULL ? "full" : "flight");
@@ -159,14 +158,32 @@ enum weir_status weir_stage_set(struct weir_exec_job *job, struct weir_error *er
     return WEIR_OK;
 }
 
+/* A launcher's ranks count as one job, but a server in another terminal does not count for us. */
+bool weir_stage_was_used(const struct weir_exec_job *job)
+{
+    if (!job->plan->fabric)
+        return job->premises.hall->tenants > 0;
+    g_autofree char *path =
+        g_strdup_printf("%s/" WEIR_OPENED_FILE, job->premises.folder, job->premises.party);
+    return access(path, F_OK) == 0;
+}
+
+void weir_stage_keep_trace(const struct weir_exec_job *job)
+{
+    if (!job->premises.hall)
+        return;
+    g_autofree char *mark = weir_premises_path(&job->premises, WEIR_TEMPORARY_MARK);
+    unlink(mark);
+}
+
 /* A temporary trace goes with the last to leave, unless somebody has shown a verdict on it. */
 static void leave(struct weir_exec_job *job)
 {
     bool unwanted = job->temporary_trace && !weir_exec_shows_verdict(job->plan, job->outcome);
-    if (job->temporary_trace && job->fabric) {
-        g_autofree char *mark = weir_premises_path(&job->premises, TEMPORARY_MARK);
-        if (!unwanted)
-            unlink(mark);
+    if (job->temporary_trace && !unwanted)
+        weir_stage_keep_trace(job);
+    if (unwanted && job->fabric) {
+        g_autofree char *mark = weir_premises_path(&job->premises, WEIR_TEMPORARY_MARK);
         unwanted = g_file_test(mark, G_FILE_TEST_IS_SYMLINK);
     }
     if (weir_premises_leave(&job->premises) && unwanted)

@@ -108,6 +108,7 @@ static void act_on_stall(struct weir_exec_job *job, struct weir_verdict *verdict
         return;
     }
     outcome->told = true;
+    weir_stage_keep_trace(job);
     job->stalled_at = job->progress;
     if (job->speaks) {
         fprintf(stderr, "%s: nothing has moved for %s\n", g_get_prgname(),
@@ -152,6 +153,19 @@ static void abandon_family(struct weir_exec_job *job)
     kill_family(job);
 }
 
+/* A server that is merely left running has no fault to its name, and is not held against the job.
+ */
+static bool leftovers_hang(struct weir_exec_job *job)
+{
+    struct weir_exec_outcome *outcome = job->outcome;
+    if (!job->plan->stall_ns || outcome->interrupted || outcome->verdict)
+        return false;
+    outcome->verdict = weir_stall_diagnose(job, GRACE_NS);
+    outcome->stalled = outcome->verdict && outcome->verdict->cause != WEIR_CAUSE_NONE &&
+                       outcome->verdict->cause != WEIR_CAUSE_PEER_GONE;
+    return outcome->stalled;
+}
+
 /* A simulated device ends with this command, so those who still use it must end too. */
 static void end_leftovers(struct weir_exec_job *job)
 {
@@ -160,7 +174,7 @@ static void end_leftovers(struct weir_exec_job *job)
         const struct weir_seat *seat = &job->premises.hall->seats[i];
         if (!weir_seat_tenant(seat) || !weir_family_has(family, seat->pid))
             continue;
-        if (!job->outcome->interrupted)
+        if (!leftovers_hang(job) && !job->outcome->interrupted)
             fprintf(stderr, "%s: process %d outlived the command and was idle, so it was ended\n",
                     g_get_prgname(), seat->pid);
         abandon_family(job);
@@ -254,7 +268,11 @@ static void conclude(struct weir_exec_job *job)
         outcome->stalled = (outcome->verdict = weir_shared_verdict(job)) != NULL;
     if (!outcome->verdict)
         outcome->verdict = weir_job_examine(job);
-    outcome->opened |= job->premises.hall && job->premises.hall->tenants > job->tenants_before;
+    if (job->plan->device == WEIR_EXEC_SIMULATED) {
+        outcome->opened = weir_stage_was_used(job) || (outcome->opened && !job->plan->fabric);
+        outcome->alone =
+            !job->fabric && !job->plan->deterministic && job->premises.hall->tenants == 1;
+    }
     outcome->told |= !job->speaks;
 }
 
@@ -268,7 +286,6 @@ enum weir_status weir_exec_run(const struct weir_exec_plan *plan, struct weir_ex
                                 .cpu_when_moved = g_hash_table_new(NULL, NULL),
                                 .speaks = true};
     enum weir_status status = weir_stage_set(&job, error);
-    job.tenants_before = job.premises.hall ? job.premises.hall->tenants : 0;
     if (status == WEIR_OK)
         status = supervise(&job, error);
     if (status == WEIR_OK)
