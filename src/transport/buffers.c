@@ -31,13 +31,27 @@ void weir_pinned_free(struct weir_context *context, void *memory, struct weir_re
     free(memory);
 }
 
+uint32_t weir_buffers_count(const struct weir_settings *settings, enum weir_buffer_kind kind)
+{
+    return kind == WEIR_BUFFERS_RING ? settings->ring_slots
+           : settings->srq           ? settings->srq_buffers
+                                     : weir_receives_per_lane(settings);
+}
+
+uint32_t weir_buffer_bytes(const struct weir_settings *settings, enum weir_buffer_kind kind)
+{
+    if (kind == WEIR_BUFFERS_RING)
+        return settings->ring_slot_bytes;
+    bool high = (enum weir_lane)kind == WEIR_LANE_HIGH;
+    uint64_t payload = high ? settings->eager_limit : settings->fragment_bytes;
+    return weir_round_up(WEIR_OVERHEAD_BYTES + payload, 8);
+}
+
 static struct weir_buffers *make(struct weir_context *context, enum weir_buffer_kind kind)
 {
     const struct weir_settings *settings = &context->settings;
     bool ring = kind == WEIR_BUFFERS_RING;
-    uint32_t count = ring            ? settings->ring_slots
-                     : settings->srq ? settings->srq_buffers
-                                     : weir_receives_per_lane(settings);
+    uint32_t count = weir_buffers_count(settings, kind);
     struct weir_buffers *buffers = calloc(1, sizeof *buffers + count * sizeof(struct weir_arrival));
     if (!buffers) {
         (void)WEIR_OUT_OF_MEMORY(context);
@@ -45,10 +59,7 @@ static struct weir_buffers *make(struct weir_context *context, enum weir_buffer_
     }
     buffers->kind = kind;
     buffers->count = count;
-    buffers->bytes_each =
-        ring ? settings->ring_slot_bytes
-             : weir_round_up(WEIR_OVERHEAD_BYTES + weir_lane_limit(context, (enum weir_lane)kind),
-                             8);
+    buffers->bytes_each = weir_buffer_bytes(settings, kind);
     buffers->memory = weir_pinned_new(
         context, (size_t)count * buffers->bytes_each,
         WEIR_REGION_LOCAL_WRITE | (ring ? WEIR_REGION_REMOTE_WRITE : 0), &buffers->region);

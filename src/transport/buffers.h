@@ -37,6 +37,10 @@ static inline uint32_t weir_receives_per_lane(const struct weir_settings *settin
     return settings->credits + settings->credit_reserve;
 }
 
+/* How many buffers a block of this kind has, and how long each is. */
+uint32_t weir_buffers_count(const struct weir_settings *settings, enum weir_buffer_kind kind);
+uint32_t weir_buffer_bytes(const struct weir_settings *settings, enum weir_buffer_kind kind);
+
 /* NULL on failure, with the reason in the context's error. */
 struct weir_buffers *weir_buffers_take(struct weir_context *context, enum weir_buffer_kind kind);
 /* Messages already queued for their handlers stay readable. NULL is allowed, and is left behind. */

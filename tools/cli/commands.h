@@ -5,6 +5,7 @@
 
 int weir_command_run(int argc, char **argv);
 int weir_command_explore(int argc, char **argv);
+int weir_command_sweep(int argc, char **argv);
 int weir_command_exec(int argc, char **argv);
 int weir_command_mpirun(int argc, char **argv);
 int weir_command_view(int argc, char **argv);

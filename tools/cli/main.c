@@ -15,6 +15,7 @@ static const struct command {
 } commands[] = {
     {"run", weir_command_run, "Run a scenario, record it and print the verdict"},
     {"explore", weir_command_explore, "Search schedules and faults, and shrink what fails"},
+    {"sweep", weir_command_sweep, "Vary a setting, the ranks or the size, and plot the results"},
     {"exec", weir_command_exec, "Run verbs programs on the simulated NIC, or record them"},
     {"mpirun", weir_command_mpirun, "Run an MPI program over Weir, and record it"},
     {"dump", weir_command_dump, "Print a trace's records"},
