@@ -13,7 +13,7 @@ esac
 guest_packages+=(busybox-static iproute2 kmod xz-utils zstd)
 test_packages=(git bats jq procps util-linux python3 lcov shellcheck clang-tidy ibverbs-utils
     rdmacm-utils openmpi-bin hostname time chromium tshark protobuf-compiler perftest ucx-utils
-    python3-pyverbs netpipe-openmpi hpcc libxml2-utils flake8 mypy liblttng-ust-dev)
+    python3-pyverbs netpipe-openmpi hpcc libxml2-utils gdb flake8 mypy liblttng-ust-dev)
 bench_packages=(python3 time util-linux valgrind liblttng-ust-dev lttng-tools libfabric-bin perftest
     ucx-utils openmpi-bin libsimgrid-dev)
 

@@ -25,9 +25,9 @@
  *     ring_window slots are owed and at least two allowances remain.
  *  7. Owed allowances never make a credit message due.
  *  8. A credit message's receiver reposts the buffer and owes the allowance before it sends
- * anything.
+ *     anything.
  *  9. A credit message is never queued: it is retried whenever a send slot and an allowance are
- * free.
+ *     free.
  * 10. The send that takes the last send slot is signalled. So is one whose buffer or shared budget
  *     somebody will wait for.
  *

@@ -122,13 +122,6 @@ killed_in_mid_run() {
     says "that is upward"
 }
 
-@test "the README shows what the command prints and draws" {
-    run -0 weir run credit-withheld
-    diff <(sed -n '/^\$ weir run credit-withheld$/,/^```$/p' "$WEIRTEST_SOURCE/README.md" | sed '1d;$d') - <<<"$output"
-    weir draw credits run.trace -o credits.svg
-    diff credits.svg "$WEIRTEST_SOURCE/docs/pictures/credit-withheld.svg"
-}
-
 @test "a trace that is cut anywhere replays as far as it goes" {
     run -0 weir run tour
     mkdir cut

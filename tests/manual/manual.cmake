@@ -1,0 +1,10 @@
+# Each page of the manual that shows commands is a test. The course's handouts have their own.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+foreach(page IN LISTS pages)
+  file(STRINGS ${page} blocks REGEX "^ *```console")
+  if(blocks)
+    get_filename_component(name ${page} NAME_WE)
+    weir_add_test(manual/${name} ${CMAKE_CURRENT_SOURCE_DIR}/support/console.py ${page})
+  endif()
+endforeach()
