@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 file(STRINGS include/weir/version.h version REGEX "^#define WEIR_VERSION_(MAJOR|MINOR|PATCH) ")
 list(TRANSFORM version REPLACE ".* " "")
 list(JOIN version . version)
-project(weir VERSION ${version} LANGUAGES C)
+project(weir VERSION ${version} LANGUAGES C
+        DESCRIPTION "An RDMA message transport that shows its work")
 
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 option(WEIR_COVERAGE "Count the lines that tests run" OFF)
@@ -12,6 +13,8 @@ set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,und
 
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
+include(cmake/library.cmake)
+option(CMAKE_INSTALL_RPATH_USE_LINK_PATH "Once installed, find dependencies where the build did" ON)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -27,6 +30,7 @@ add_subdirectory(sim)
 add_subdirectory(tools)
 add_subdirectory(examples)
 add_subdirectory(labs)
+add_subdirectory(packaging)
 
 if(WEIR_TESTS)
   enable_testing()

@@ -34,11 +34,7 @@ if(WEIR_OFI AND OFI_FOUND)
 endif()
 
 # What an application links: the same objects, with only the public API visible.
-add_library(libweir SHARED $<TARGET_OBJECTS:weir-core>)
-set_target_properties(libweir PROPERTIES OUTPUT_NAME weir VERSION ${PROJECT_VERSION}
-                                         SOVERSION ${PROJECT_VERSION_MAJOR} LINKER_LANGUAGE C)
+weir_add_library(weir)
 target_link_libraries(libweir PRIVATE $<TARGET_PROPERTY:weir-core,LINK_LIBRARIES>)
-install(TARGETS libweir)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/weir TYPE INCLUDE PATTERN launch.h EXCLUDE)
 
 add_subdirectory(ompi)

@@ -26,7 +26,14 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scenarios})
 
 add_executable(weir cli/main.c)
 target_link_libraries(weir PRIVATE weir-tools)
-install(TARGETS weir)
+install(TARGETS weir EXPORT weir)
+set_target_properties(weir PROPERTIES EXPORT_NAME command)
+
+# weir_launch() needs the simulator and the doctor, which an application should not have to carry.
+# They use the library's internals, so this holds the library too, and is linked in its place.
+weir_add_library(weir-launch)
+target_link_libraries(libweir-launch PRIVATE weir-tools)
+target_link_options(libweir-launch PRIVATE LINKER:--undefined=weir_launch)
 
 # A folder with more to build or embed says so in a file of its own.
 file(GLOB parts CONFIGURE_DEPENDS */*.cmake)
