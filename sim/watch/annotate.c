@@ -1,13 +1,36 @@
-/* The other side of <weir/annotate.h>: declarations, machines and waiters. A mark that does not
- * suit its handle, or that comes after its QP has gone, is ignored. */
+/* The other side of <weir/annotate.h>: declarations, machines and waiters. */
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "watch/annotation.h"
 
 enum {
-    MOST_FINDINGS_KEPT = 16
+    MOST_FINDINGS_KEPT = 16,
+    MOST_WARNINGS = 4,
 };
+
+void weir_annotations_warn(const char *format, ...)
+{
+    if (weir_watch.warnings == MOST_WARNINGS)
+        return;
+    weir_watch.warnings++;
+    char text[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    weir_warn(&weir_watch.recorder, "%s", text);
+    /* Not through stderr's own lock, which a thread that waits for ours may hold. */
+    if (!getenv("WEIR_EXEC_QUIET"))
+        dprintf(STDERR_FILENO, "weir: warning: pid %d: %s\n", (int)getpid(), text);
+}
+
+static const char *name_of(const struct weir_annotated *self)
+{
+    return weir_name_text(self->what, 0, self->number);
+}
 
 static void step_machine(struct weir_annotated *self, const char *on_name, const char *to_name)
 {
@@ -28,8 +51,10 @@ static void step_machine(struct weir_annotated *self, const char *on_name, const
         return;
     self->unbalanced = true;
     weir_record_keep(&weir_watch.recorder, &record, NULL, &self->origin_keep);
-    weir_warn(&weir_watch.recorder,
-              "the transition just before this is not an edge of its machine");
+    weir_annotations_warn("the machine '%s' has no edge from '%s' on '%s' to '%s'", name_of(self),
+                          weir_name_text(WEIR_DECLARED_STATE, self->number, record.state.from),
+                          weir_name_text(WEIR_DECLARED_TRIGGER, self->number, record.state.on),
+                          weir_name_text(WEIR_DECLARED_STATE, self->number, self->state));
 }
 
 /* What a waiter or a grant lacks: a ledger, the send queue's slots, or something with only a name.
@@ -127,19 +152,55 @@ void weir_annotations_end(struct weir_watched_qp *qp)
         end(self);
 }
 
+#define ON(what) (1U << WEIR_DECLARED_##what)
+
+static const struct {
+    const char *name;
+    unsigned suits;
+} marks[] = {
+    [WEIR_ANNOTATE_ISSUE] = {"issue", ON(LEDGER) | ON(CREDITS)},
+    [WEIR_ANNOTATE_TAKE] = {"take", ON(LEDGER)},
+    [WEIR_ANNOTATE_GIVE] = {"give", ON(LEDGER)},
+    [WEIR_ANNOTATE_SPEND] = {"spend", ON(CREDITS)},
+    [WEIR_ANNOTATE_REFUND] = {"refund", ON(CREDITS)},
+    [WEIR_ANNOTATE_ARRIVE] = {"arrive", ON(CREDITS)},
+    [WEIR_ANNOTATE_RELEASE] = {"release", ON(CREDITS)},
+    [WEIR_ANNOTATE_GRANT] = {"grant", ON(CREDITS)},
+    [WEIR_ANNOTATE_UNGRANT] = {"ungrant", ON(CREDITS)},
+    [WEIR_ANNOTATE_RETURN] = {"return", ON(CREDITS)},
+    [WEIR_ANNOTATE_WITHHOLD] = {"withhold", ON(CREDITS)},
+    [WEIR_ANNOTATE_STATE] = {"state", ON(MACHINE)},
+    [WEIR_ANNOTATE_PARK] = {"park", ON(WAITER)},
+    [WEIR_ANNOTATE_WAKE] = {"wake", ON(WAITER)},
+};
+
+/* All handles have one type, so the compiler cannot tell. A later header's call is passed over. */
+static bool suits(struct weir_annotated *self, int call)
+{
+    if ((unsigned)call >= WEIR_LEN(marks) || !marks[call].name)
+        return false;
+    if (marks[call].suits >> self->what & 1)
+        return true;
+    if (!self->misused)
+        weir_annotations_warn("weir_mark_%s() does not suit the %s '%s', and is ignored",
+                              marks[call].name, weir_words_name(&weir_declarable_words, self->what),
+                              name_of(self));
+    self->misused = true;
+    return false;
+}
+
 static void apply(struct weir_annotated *self, int call, int64_t count, int64_t now,
                   const char *word, const void *other)
 {
-    if (call == WEIR_ANNOTATE_STATE && self->what == WEIR_DECLARED_MACHINE)
+    if (call == WEIR_ANNOTATE_STATE)
         step_machine(self, word, other);
-    else if (call == WEIR_ANNOTATE_PARK && self->what == WEIR_DECLARED_WAITER)
+    else if (call == WEIR_ANNOTATE_PARK)
         park(self, count, lack_of(self, WEIR_DECLARED_LACK, word, other));
     else if (call == WEIR_ANNOTATE_WAKE)
         weir_wake(&weir_watch.recorder, &self->parking);
-    else if (call == WEIR_ANNOTATE_WITHHOLD && self->what == WEIR_DECLARED_CREDITS)
+    else if (call == WEIR_ANNOTATE_WITHHOLD)
         withhold(self, count, lack_of(self, WEIR_DECLARED_EXCUSE, word, other));
-    else if (call >= WEIR_ANNOTATE_ISSUE && call <= WEIR_ANNOTATE_RETURN &&
-             self->what <= WEIR_DECLARED_CREDITS)
+    else
         weir_ledger_mark(self, call, count, now);
 }
 
@@ -152,7 +213,7 @@ static void mark(struct weir_annotation *handle, int call, int64_t count, int64_
     if (call == WEIR_ANNOTATE_FORGET) {
         end(self);
         free(self);
-    } else if (!self->ended) {
+    } else if (!self->ended && suits(self, call)) {
         apply(self, call, count, now, word, other);
     }
     weir_watch_leave();

@@ -24,7 +24,7 @@ struct weir_watch {
     uint32_t last_id;
     uint64_t acted_seq, acted_t; /* The last record of something that the program did. */
     bool claiming;               /* The next poll must be told to claims.c. */
-    uint32_t findings_kept;
+    uint32_t findings_kept, warnings;
 };
 
 extern struct weir_watch weir_watch;

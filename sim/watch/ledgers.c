@@ -112,7 +112,6 @@ static void arrive(struct weir_annotated *self, int64_t count)
 static void mark_credits(struct weir_annotated *self, int call, int64_t count, int64_t now)
 {
     switch (call) {
-    case WEIR_ANNOTATE_TAKE:
     case WEIR_ANNOTATE_SPEND:
         take_for_post(self, WEIR_POCKET_BALANCE, count, now);
         break;
@@ -148,10 +147,9 @@ void weir_ledger_mark(struct weir_annotated *self, int call, int64_t count, int6
         checked_move(self, WEIR_POCKET_BALANCE, count, WEIR_WHY_ISSUE, now);
     } else if (self->what == WEIR_DECLARED_CREDITS) {
         mark_credits(self, call, count, now);
-    } else if (call == WEIR_ANNOTATE_TAKE || call == WEIR_ANNOTATE_SPEND) {
+    } else if (call == WEIR_ANNOTATE_TAKE) {
         checked_move(self, WEIR_POCKET_BALANCE, minus(0, count), WEIR_WHY_TAKE, now);
-    } else if (call == WEIR_ANNOTATE_GIVE || call == WEIR_ANNOTATE_REFUND ||
-               call == WEIR_ANNOTATE_RETURN) {
+    } else {
         checked_move(self, WEIR_POCKET_BALANCE, count, WEIR_WHY_RELEASE, now);
     }
 }

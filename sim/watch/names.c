@@ -78,11 +78,20 @@ int weir_name_number(enum weir_declarable what, uint8_t machine, const char *nam
         return is.number;
     }
     if (!names.warned)
-        weir_warn(&weir_watch.recorder,
-                  "the program has too many names; the %s '%.48s' and any more go unrecorded",
-                  weir_words_name(&weir_declarable_words, what), text);
+        weir_annotations_warn(
+            "the program has too many names; the %s '%.48s' and any more go unrecorded",
+            weir_words_name(&weir_declarable_words, what), text);
     names.warned = true;
     return -1;
+}
+
+const char *weir_name_text(enum weir_declarable what, uint8_t machine, uint8_t number)
+{
+    for (size_t i = 0; i < BUCKETS; i++)
+        for (const struct name *name = names.bucket[i]; name; name = name->next)
+            if (name->is.what == what && name->is.machine == machine && name->is.number == number)
+                return name->text;
+    return "unnamed";
 }
 
 bool weir_name_edge(uint8_t machine, uint8_t from, uint8_t on, uint8_t to, bool adding)

@@ -127,7 +127,7 @@ void weir_watch_send_posted(struct weir_watched_qp *qp, const struct ibv_send_wr
         weir_watch_refused(qp, WEIR_VERB_POST_SEND, error, why, wr->wr_id, post.signalled);
     else
         record_send(qp, wr, &post);
-    if (qp->annotations.first)
+    if (qp->annotations.first || weir_watch.claiming)
         weir_claims_posted(qp, &post, !error);
     weir_watch_leave();
 }

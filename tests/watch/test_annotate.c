@@ -141,8 +141,34 @@ static void retry_and_give_up(void)
     send_one();
 }
 
+static void fill_the_send_queue(void)
+{
+    for (int i = 0; i < RIG_DEPTH; i++)
+        rig_send(&qp, 3, i == RIG_DEPTH - 1, 0);
+    rig_poll_nothing(&qp);
+}
+
+/* It only sends from then on, since any post without a spend might be the one that was due. */
+static void return_early_from_a_full_queue(void)
+{
+    begin();
+    fill_the_send_queue();
+    return_early();
+    rig_poll(&qp, 3, IBV_WC_SEND, IBV_WC_SUCCESS);
+    for (int i = 0; i < RIG_SMALL_TAIL_SLOTS; i++)
+        send_one();
+}
+
+static void return_early_and_send_the_next(void)
+{
+    weir_mark_spend(credits, 2, left -= 2);
+    send_one();
+}
+
 static void a_leak_is_traced_to_its_move(void)
 {
+    assert_found_in(return_early_from_a_full_queue, RIG_SMALL_TAIL, "no-post 1: data send -1");
+    assert_found(return_early_and_send_the_next, "no-post 2: data send -2");
     assert_found(fail_to_grant, "failed-post 3: data-owed grant -3");
     assert_found(fail_to_send, "failed-post 1: data send -1");
     assert_found(return_early, "no-post 1: data send -1");
@@ -192,8 +218,32 @@ static void keep_retrying(void)
     rig_send(&qp, 1, true, ENOMEM);
 }
 
+static void queue_up_for_slots(void)
+{
+    fill_the_send_queue();
+    return_early();
+    rig_poll(&qp, 3, IBV_WC_SEND, IBV_WC_SUCCESS);
+    rig_poll_nothing(&qp);
+    return_early();
+    for (int i = 0; i < 2; i++)
+        rig_send(&qp, 1, i, 0);
+    rig_poll(&qp, 1, IBV_WC_SEND, IBV_WC_SUCCESS);
+}
+
+static void grant_on_another_qp(void)
+{
+    static struct rig_qp control;
+    rig_qp_make(&control, 18, IBV_QPT_RC, NULL);
+    weir_mark_release(credits, 1, ++owed);
+    weir_mark_grant(credits, 1, --owed);
+    rig_send(&control, 2, true, 0);
+    rig_poll_nothing(&qp);
+}
+
 static void what_is_put_right_is_no_leak(void)
 {
+    assert_found(queue_up_for_slots, "none");
+    assert_found(grant_on_another_qp, "none");
     assert_found(refund, "none");
     assert_found(retry, "none");
     assert_found(poll_before_posting, "none");
@@ -265,7 +315,7 @@ static void names_are_merged_across_processes(void)
                "1 credit send-slots id=2 delta=4 value=4 why=issue issued=4\n"
                "1 state link id=2 from=up to=idle on=hang-up\n"
                "1 state link id=2 from=idle to=down on=fall\n"
-               "1 note warning \"the transition just before this is not an edge of its machine\"\n"
+               "1 note warning \"the machine 'link' has no edge from 'idle' on 'fall' to 'down'\"\n"
                "1 credit buffers id=4 delta=7 value=7 why=issue issued=7\n");
     g_assert_cmpuint(dictionary->machines[WEIR_FIRST_DECLARED].edge_count, ==, 2);
     const struct weir_dictionary_ledger *owing = &dictionary->ledgers[WEIR_FIRST_DECLARED + 3];
@@ -318,7 +368,6 @@ static void use_odd_names(void)
                            "0123456789012345678901234567890123456789012345678 and more"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         others[0] = weir_declare_ledger(names[i], NULL, 1);
-        weir_mark_state(others[0], "not a", "machine");
         weir_forget(others[0]);
     }
     for (int i = 0; i < 300; i++) {
@@ -338,6 +387,30 @@ static void odd_names_stay_text(void)
         g_assert_cmpstr(ledgers[i].name, ==, names[i]);
     rig_expect("state,note", "0 note warning \"the program has too many names; the waiter 'waiter "
                              "191' and any more go unrecorded\"\n");
+}
+
+static void mix_up_handles(void)
+{
+    others[0] = weir_declare_waiter("backlog", NULL);
+    for (int i = 0; i < 2; i++)
+        weir_mark_return(others[0], 1, 1);
+    for (int i = 0; i < 100; i++) {
+        others[1] = weir_declare_ledger("pool", NULL, 0);
+        weir_mark_state(others[1], "not a", "machine");
+        weir_forget(others[1]);
+    }
+}
+
+#define NO_MACHINE \
+    "0 note warning \"weir_mark_state() does not suit the ledger 'pool', and is ignored\"\n"
+
+static void a_mark_on_the_wrong_handle_earns_a_warning(void)
+{
+    rig_run(&(struct rig_process){mix_up_handles});
+    rig_read();
+    rig_expect("state,credit,note",
+               "0 note warning \"weir_mark_return() does not suit the waiter 'backlog', and is "
+               "ignored\"\n" NO_MACHINE NO_MACHINE NO_MACHINE);
 }
 
 static void use_everything(void)
@@ -400,6 +473,7 @@ int main(int argc, char **argv)
     RIG_ADD(names_are_merged_across_processes);
     RIG_ADD(waiting_says_what_is_lacking);
     RIG_ADD(odd_names_stay_text);
+    RIG_ADD(a_mark_on_the_wrong_handle_earns_a_warning);
     RIG_ADD(damaged_records_are_read_safely);
     RIG_ADD(it_is_inert_outside_weir_exec);
     return g_test_run();
