@@ -195,6 +195,32 @@ static void waits_for_slots_that_it_has(struct end *end)
     hang(end, end->send_cq);
 }
 
+static void spells_them_otherwise(struct end *end)
+{
+    credits = weir_declare_credits("chits", end->qp, 0);
+    post_receives(end, CREDITS, MESSAGE_BYTES);
+    meet(end);
+    complete(end->recv_cq, CREDITS);
+    weir_mark_release(credits, CREDITS, CREDITS);
+    hang(end, end->recv_cq);
+}
+
+static void names_no_qp(struct end *end)
+{
+    begin(end, 0);
+    credits = weir_declare_credits("tokens", NULL, 1);
+    weir_mark_spend(credits, 1, 0);
+    weir_mark_park(queue, 1, credits);
+    hang(end, end->send_cq);
+}
+
+static void runs_out_silently(struct end *end)
+{
+    spend_all(end);
+    weir_mark_wake(queue);
+    hang(end, end->send_cq);
+}
+
 static const struct story stories[] = {
     {"count-overwritten", overwrites_its_count, grants_and_leaves},
     {"no-refund", keeps_a_refused_posts_credit, does_not_count_arrivals},
@@ -214,7 +240,9 @@ static const struct story stories[] = {
     {"both-receive", waits_for_a_message, waits_for_a_message},
     {"own-lack", waits_for_a_lock, does_not_count_arrivals},
     {"never-told", waits_to_be_connected, does_not_count_arrivals},
-    {"nothing-parked", does_not_count_arrivals, does_not_count_arrivals},
+    {"nothing-parked", runs_out_silently, owes},
+    {"names-differ", runs_out, spells_them_otherwise},
+    {"no-qp", names_no_qp, does_not_count_arrivals},
 };
 
 int main(int argc, char **argv)

@@ -52,6 +52,8 @@ verbs-mistakes send-cq-not-polled sleep; stalled: no-progress; Rank 0's CQ 1.*ne
 verbs-mistakes not-rearmed sleep; stalled: no-progress; not armed again
 verbs-mistakes peer-killed-while-awaited pause; failed: peer-gone; never told
 verbs-mistakes peer-destroys-qp sleep; .*: peer-gone; Rank 1 has destroyed its $QP
+ibv_xsrq_pingpong; failed; exited with status 1, after a warning.*ibv_open_xrcd: EOPNOTSUPP
+rping -c -a 127.0.0.1 -C 1; failed: not-connected; Rank 0 could not connect.*REJECTED
 verbs-mistakes own-failure; failed; Rank 1 exited with status 3. Its verbs calls show no reason
 END
 }
@@ -88,7 +90,9 @@ verbs-annotated slots-came-back sleep; deadlock: never-retried; a send slot
 verbs-annotated both-receive sleep; stalled: application-wait; a message from rank 1.*a message from rank 0
 verbs-annotated own-lack sleep; stalled; "the big lock"
 verbs-annotated never-told sleep; stalled: not-connected; waiting for a connection
-verbs-annotated nothing-parked sleep; stalled; No declared waiter is parked
+verbs-annotated nothing-parked sleep; stalled; No declared waiter is parked.*Rank 0 has had no token on its $QP to rank 1 since here
+verbs-annotated names-differ sleep; stalled; Rank 1 does not declare "tokens"
+verbs-annotated no-qp sleep; stalled; "tokens" has no QP of its own
 END
 }
 

@@ -161,6 +161,13 @@ const struct weir_traced_process *weir_trace_process(const struct weir_trace *tr
     return census ? &census->process : NULL;
 }
 
+bool weir_trace_declares(const struct weir_trace *trace, uint32_t rank, uint8_t ledger)
+{
+    const struct weir_census *census = census_of(trace, rank);
+    return census && census->renumbering &&
+           memchr(census->renumbering->ledger, ledger, sizeof census->renumbering->ledger);
+}
+
 const struct weir_traced_queue *weir_trace_queue(const struct weir_trace *trace, uint32_t rank,
                                                  uint32_t id)
 {

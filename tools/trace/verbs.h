@@ -41,6 +41,9 @@ const struct weir_traced_queue *weir_trace_queue(const struct weir_trace *trace,
 /* All of them, by rank and id, for `index` from 0. */
 const struct weir_traced_queue *weir_trace_queue_at(const struct weir_trace *trace, size_t index);
 
+/* Whether that process has declared this ledger of the dictionary, on any QP or none. */
+bool weir_trace_declares(const struct weir_trace *trace, uint32_t rank, uint8_t ledger);
+
 /* The id of the queue or annotation that a record of a verbs program is about, or 0. */
 uint32_t weir_record_subject(const struct weir_record *record);
 

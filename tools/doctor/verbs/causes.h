@@ -48,6 +48,12 @@ struct weir_phrase weir_declared_lack(const struct weir_verbs_facts *facts,
                                       const struct weir_record *park);
 void weir_cite_declared_states(const struct weir_verbs_facts *facts, struct weir_verdict *verdict);
 
+/* undeclared.c: what it has left out. */
+/* If the waiter is parked for credits whose far end is not declared, says so and gives true. */
+bool weir_say_undeclared(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
+                         const struct weir_record *park);
+void weir_cite_empty_ledgers(const struct weir_verbs_facts *facts, struct weir_verdict *verdict);
+
 /* phrases.c */
 /* "QP 0x11", "CQ 2", "SRQ 3". */
 struct weir_phrase weir_queue_name(const struct weir_queue_facts *queue);

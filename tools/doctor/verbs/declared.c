@@ -83,13 +83,14 @@ static int64_t gap(int64_t sent, int64_t came)
     return (int32_t)((uint32_t)sent - (uint32_t)came);
 }
 
-/* False if the far end is not in the trace, or is not annotated. */
+/* False if the far end is not in the trace, or has not declared them. */
 static bool trace_trip(const struct weir_verbs_facts *facts, const struct weir_queue_facts *sender,
                        unsigned ledger, struct trip *trip)
 {
     const struct weir_dictionary_ledger *row = &facts->dictionary->ledgers[(uint8_t)ledger];
     const struct weir_queue_facts *receiver = sender ? sender->remote : NULL;
-    if (!receiver || !receiver->process->about->annotated || row->role == WEIR_LEDGER_IS_LOCAL)
+    if (!receiver || row->role == WEIR_LEDGER_IS_LOCAL ||
+        !weir_trace_declares(facts->trace, receiver->rank, row->balance))
         return false;
     *trip = (struct trip){sender, receiver, weir_declared_unit(facts, ledger),
                           .sending = flow_of(facts, sender, row->balance),
@@ -158,8 +159,9 @@ static void cite_origin(const struct weir_verbs_facts *facts, struct weir_verdic
                   "The loss is here: %s %s taken for a message that was never posted.",
                   weir_count_of(missing, unit).text, weir_plural(missing, "was", "were"));
     else
-        weir_cite(verdict, record->rank, origin, "The sum broke here: %s.",
-                  weir_words_meaning(&weir_check_words, record->imbalance.check));
+        weir_cite(verdict, record->rank, origin, "The sum broke here: %s%s.",
+                  weir_words_meaning(&weir_check_words, record->imbalance.check),
+                  record->imbalance.check == WEIR_CHECK_COUNT ? ", unless one was not marked" : "");
 }
 
 static void say_loss(struct weir_verdict *verdict, uint32_t rank, const struct weir_queue_facts *qp,
@@ -436,12 +438,13 @@ bool weir_find_declared_blockage(const struct weir_verbs_facts *facts, struct we
  * program's doing; otherwise it can only pass on their words. */
 bool weir_find_declared_wait(const struct weir_verbs_facts *facts, struct weir_verdict *verdict)
 {
-    bool only_messages = true;
+    bool only_messages = true, hinted = false;
     WEIR_EACH (struct weir_record, park, facts->parked) {
         if (!still_waits(facts, park))
             continue;
         if (!verdict->ranks->len)
             weir_say(verdict, "%s.", park_phrase(facts, park).text);
+        hinted = hinted || weir_say_undeclared(facts, verdict, park);
         only_messages &= park->park.lacks == WEIR_LACKS_MESSAGE;
         weir_blame(verdict, park->rank);
         weir_blame_queue(verdict, qp_of(facts, park->rank, park->park.id));
@@ -450,6 +453,8 @@ bool weir_find_declared_wait(const struct weir_verbs_facts *facts, struct weir_v
     if (!verdict->ranks->len)
         return false;
     verdict->cause = only_messages ? WEIR_CAUSE_APPLICATION_WAIT : WEIR_CAUSE_NONE;
+    if (hinted)
+        return true;
     weir_say(verdict, only_messages
                           ? " Nobody is sending one. The transport is idle, and every ledger sums."
                           : " The trace does not show what would bring that.");

@@ -181,8 +181,14 @@ static void say_idle(const struct weir_verbs_facts *facts, struct weir_verdict *
         for (uint32_t rank = 0; rank < facts->info->ranks; rank++)
             annotated |= facts->processes[rank].about->annotated;
         verdict->kind = WEIR_VERDICT_STALLED;
-        weir_say(verdict, "Nothing has moved for %s, and no QP is in trouble. %s",
-                 weir_time_text(facts->end - facts->last_progress).text,
+        /* Virtual time stops with the job. */
+        struct weir_phrase stillness =
+            facts->info->virtual_time
+                ? weir_phrase("is moving")
+                : weir_phrase("has moved for %s",
+                              weir_time_text(facts->end - facts->last_progress).text);
+        weir_cite_empty_ledgers(facts, verdict);
+        weir_say(verdict, "Nothing %s, and no QP is in trouble. %s", stillness.text,
                  annotated ? "No declared waiter is parked either, so the trace cannot show what "
                              "the program waits for."
                            : "Verbs calls cannot show what a program waits for: a deadlock over "
@@ -249,7 +255,14 @@ static bool find_bad_end(const struct weir_verbs_facts *facts, struct weir_verdi
     verdict->kind = WEIR_VERDICT_FAILED;
     verdict->cause = died ? WEIR_CAUSE_PEER_GONE : WEIR_CAUSE_NONE;
     weir_explain_exit(verdict, died ? vanished : failed);
-    weir_say(verdict, died ? "." : ". Its verbs calls show no reason.");
+    const struct weir_failure *warning = died ? NULL : &failed->warning;
+    if (warning && warning->record.seq > failed->last_work.seq) {
+        weir_say(verdict, ", after a warning.");
+        weir_cite(verdict, warning->record.rank, weir_mark_of(&warning->record),
+                  "It was warned here%s.", weir_reason_of(warning).text);
+    } else {
+        weir_say(verdict, died ? "." : ". Its verbs calls show no reason.");
+    }
     return true;
 }
 

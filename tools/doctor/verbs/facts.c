@@ -176,6 +176,9 @@ static void note_process(struct weir_process_facts *process, const struct weir_m
         process->last_built = *record;
     if (is_progress(record))
         process->progress = *record;
+    if (record->kind == WEIR_KIND_POST_SEND ||
+        (record->kind == WEIR_KIND_WC && record->wc.status == WEIR_WC_OK))
+        process->last_good = *record;
     if (record->kind == WEIR_KIND_POST_SEND || record->kind == WEIR_KIND_WC)
         process->last_work = *record;
     else if (record->kind == WEIR_KIND_PROCESS && record->process.news <= WEIR_PROCESS_CLOSE)
@@ -184,6 +187,8 @@ static void note_process(struct weir_process_facts *process, const struct weir_m
         process->exiting |= record->process.news == WEIR_PROCESS_EXIT;
     else if (record->kind == WEIR_KIND_FAULT)
         process->killed_by_fault |= record->fault.kills;
+    else if (record->kind == WEIR_KIND_NOTE && record->note.warning)
+        keep_with_text(&process->warning, moment);
     else if (record->kind == WEIR_KIND_CM)
         keep_with_text(&process->cm, moment);
     else if (record->kind == WEIR_KIND_REFUSAL)
@@ -299,6 +304,7 @@ void weir_verbs_facts_free(struct weir_verbs_facts *facts)
         g_free(facts->processes[rank].cm.text);
         g_free(facts->processes[rank].refusal.text);
         g_free(facts->processes[rank].error.text);
+        g_free(facts->processes[rank].warning.text);
     }
     g_free(facts->processes);
     g_ptr_array_unref(facts->queues);

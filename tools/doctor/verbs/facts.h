@@ -26,11 +26,12 @@ struct weir_process_facts {
     struct weir_record last;
     struct weir_record last_call;  /* Of the program's own doing, rather than its device's. */
     struct weir_record last_work;  /* A post that was taken, or a completion polled. */
+    struct weir_record last_good;  /* The same, but for completions that failed. */
     struct weir_record last_built; /* A queue or a region. */
     struct weir_record progress;   /* Either, or anything else that changed a queue. */
     struct weir_record sleep;      /* A thread that is asleep now, for a CQ if any is. */
     struct weir_record port;       /* The last news of it. */
-    struct weir_failure cm, refusal, error;
+    struct weir_failure cm, refusal, error, warning;
     bool closed, exiting, killed_by_fault;
     bool fell_silent; /* A peer's requests got no answer after it was last seen. */
 };

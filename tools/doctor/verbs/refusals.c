@@ -102,7 +102,7 @@ static bool has_failed_to_connect(const struct weir_verbs_facts *facts,
     unsigned step = process->cm.record.cm.step;
     bool stuck =
         process->fate == WEIR_FATE_FAILED || (process->fate == WEIR_FATE_ALIVE && facts->still);
-    return stuck && process->cm.record.seq > process->last_work.seq &&
+    return stuck && process->cm.record.seq > process->last_good.seq &&
            (step == WEIR_CM_ADDR_ERROR || step == WEIR_CM_ROUTE_ERROR || step == WEIR_CM_CONNECT ||
             (step >= WEIR_CM_CONNECT_ERROR && step <= WEIR_CM_REJECTED));
 }
