@@ -104,6 +104,9 @@ static void record_region(const struct weir_region_record *region)
 
 void weir_watch_mr_registered(const struct ibv_mr *mr, uint64_t iova, unsigned access)
 {
+    if (access & IBV_ACCESS_ZERO_BASED) /* Another way to say the same. */
+        iova = 0;
+    access &= ~(unsigned)IBV_ACCESS_ZERO_BASED;
     record_region(&(struct weir_region_record){true, access, mr->lkey, mr->rkey, iova, mr->length});
 }
 

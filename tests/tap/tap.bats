@@ -13,7 +13,7 @@ setup() {
 both() {
     rm -rf above within
     # shellcheck disable=SC2016
-    timeout 300 weir exec --quiet --set trace=full -o above -- \
+    timeout 300 weir exec --set trace=full -o above -- \
         sh -c 'LD_PRELOAD=$0:$LD_PRELOAD exec "$@"' "$BUILD/lib/weir/tap/libweir-tap.so" "$@" || return
     mkdir within
     for file in above/*.wtr; do
@@ -45,7 +45,9 @@ pair() {
         # shellcheck disable=SC2086
         pair $program -n 20
         agree
-        (($(grep -c '"kind":"wc","peer":[01]' above.json) >= 78))
+        # Each message is seen at both ends, with its peer. A datagram's own completion has none.
+        (($(grep -c '"kind":"post-send","peer":[01]' above.json) >= 39))
+        (($(grep -c '"kind":"wc","peer":[01].*"receive":true' above.json) >= 39))
     done
 }
 
@@ -104,21 +106,70 @@ pair() {
 
 @test "annotate.h needs nothing linked, in C or C++, and is live only under weir exec" {
     cat >program.c <<'END'
+#pragma GCC visibility push(hidden)
 #include <weir/annotate.h>
+#pragma GCC visibility pop
 #include <dlfcn.h>
+#include <errno.h>
 int main(void)
 {
-    struct weir_annotation *pool = weir_declare_ledger("pool", NULL, 3);
+    struct weir_annotation *pool;
+    errno = EDOM;
+    pool = weir_declare_ledger("pool", NONE, 3);
     weir_mark_take(pool, 1, 2);
-    return pool ? 7 : 0;
+    return errno != EDOM ? 1 : pool ? 7 : 0;
 }
 END
-    for compiler in "cc -std=c99 -no-pie -fno-pie" "c++ -x c++ -std=c++11 -O2"; do
-        $compiler -Wall -Wextra -Wpedantic -Werror -I"$WEIRTEST_SOURCE/include" program.c -o program
+    for compiler in "cc -std=c99 -no-pie -fno-pie -DNONE=0" "c++ -x c++ -std=c++11 -O2 -DNONE=nullptr" \
+        "clang++ -x c++ -DNONE=nullptr -Weverything -Wno-c++98-compat-pedantic"; do
+        $compiler -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror \
+            -I"$WEIRTEST_SOURCE/include" program.c -o program
         run -0 ./program
         for nic in sim verbs; do
             run -7 weir exec --nic $nic -o run.trace -- ./program
             weir dump run.trace | grep "pool id=1 delta=-1 value=2 why=take"
         done
     done
+}
+
+@test "the manual's annotations compile" {
+    # shellcheck disable=SC2016
+    sed -n '/^```c$/,/^```$/{/^```/!p}' "$WEIRTEST_SOURCE/docs/annotate.md" >page.c
+    cc -std=c99 -Wall -Wextra -Werror -I"$WEIRTEST_SOURCE/include" -c page.c
+    nm page.o | grep -q on_credit_message
+}
+
+# Programs carry copies of the header, so this one spells the hand-over out and must never change.
+@test "version 1 of the hand-over keeps its numbers, and passes over a call that it does not know" {
+    cat >old.c <<'END'
+#include <dlfcn.h>
+typedef struct handle {
+    void (*mark)(struct handle *, int, long long, long long, const char *, const void *);
+} *handle;
+#define MARK(on, call, count, word, other) on->mark(on, call, count, -__INT64_MAX__ - 1, word, other)
+int main(void)
+{
+    handle (*declare)(int, const char *, const void *, long long, const void *) =
+        dlsym(0, "weir_annotate_v1");
+    const char *edges[] = {"shut", "push", "ajar"};
+    handle pool = declare(0, "pool", 0, 9, 0), chits = declare(1, "chits", 0, 9, 0),
+           door = declare(2, "door", 0, 1, edges), line = declare(3, "line", 0, 0, 0);
+    for (int call = 5; call <= 14; call++)
+        MARK((call <= 7 ? pool : chits), call, 1, 0, 0);
+    MARK(chits, 15, 2, 0, 0);
+    MARK(door, 16, 0, "push", "ajar");
+    MARK(line, 17, 1, 0, pool);
+    MARK(line, 18, 0, 0, 0);
+    MARK(pool, 1000, 1, 0, 0);
+    MARK(pool, 4, 0, 0, 0);
+    return declare(1000, "later", 0, 0, 0) != 0;
+}
+END
+    cc old.c -o old -ldl
+    run -0 weir exec -q -o run.trace -- ./old
+    run -0 bash -o pipefail -c "weir dump run.trace --json --kind credit,withhold,state,park,wake,note |
+        jq -r '[.ledger // .kind, .why // .to // .waiter] | join(\":\")' | xargs"
+    [[ $output == "pool:issue chits:issue pool:issue pool:take pool:release chits:send chits:refund \
+chits-held:arrive chits-held:release chits-owed:release chits-owed:grant chits-owed:refund \
+chits:return withhold:below-window state:ajar pool:line wake:line pool:withdraw" ]]
 }
