@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-from . import network, simulation, softroce, tracing
+from . import network, recording, simulation, softroce, tracing
 from .commands import Failure
 from .rows import Row, table
 
@@ -13,6 +13,7 @@ GROUPS = {
     "tracing": tracing.measure,
     "ofi": network.ofi,
     "softroce": softroce.measure,
+    "recording": recording.measure,
     "mpi": network.mpi,
     "exec": network.simulated_device,
     "simulator": simulation.simulator,

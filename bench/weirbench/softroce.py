@@ -22,12 +22,17 @@ def sample(rounds: int) -> Samples:
     }, rounds)
 
 
-def measure(rounds: int) -> list[Row]:
-    guest = subprocess.run(["weir", "softroce", "--", sys.executable, "-B", "-m", __name__, str(rounds)],
+def sample_in_guest(module: str, rounds: int) -> Samples:
+    guest = subprocess.run(["weir", "softroce", "--", sys.executable, "-B", "-m", module, str(rounds)],
                            stdout=subprocess.PIPE, check=False)
     if guest.returncode:
         raise Failure(f"the Soft-RoCE guest gave status {guest.returncode}")
-    got = json.loads(guest.stdout)
+    samples: Samples = json.loads(guest.stdout)
+    return samples
+
+
+def measure(rounds: int) -> list[Row]:
+    got = sample_in_guest(__name__, rounds)
     latency = "8 B latency on Soft-RoCE, `flight`"
     return [Row(latency, "us", got["weir us"], "UCX rc_verbs am_lat", got["ucx us"], at_most=1),
             Row(latency, "us", got["weir us"], "ib_write_lat", got["write us"], at_most=1.25),
