@@ -151,7 +151,9 @@ bool weir_closing_finish_if_safe(struct weir_endpoint *endpoint)
     weir_endpoint_disconnect(endpoint, WEIR_OK);
     endpoint->farewell_waiting = true;
     queue_epilogue(endpoint);
-    tell_waiters(endpoint, ++endpoint->closes, WEIR_OK);
+    endpoint->closes++;
+    bool all_sent = !more_to_send && !endpoint->behind_atomic.count;
+    tell_waiters(endpoint, all_sent ? UINT32_MAX : endpoint->closes, WEIR_OK);
     if (more_to_send)
         weir_handshake_start(endpoint, WEIR_ON_FIRST_USE);
     return true;
@@ -196,8 +198,10 @@ static void ask_to_close(struct weir_endpoint *endpoint, struct weir_operation *
                          endpoint->state.is == WEIR_FAILED ? endpoint->failure : WEIR_OK);
         return;
     }
-    /* What is queued behind this close's FINs needs another connection, and so another close. */
-    waiter->close_number = endpoint->closes + 1 + has_work_behind_fins(endpoint);
+    /* What is queued behind this close's FINs needs another connection, and so another close. So
+     * may what an atomic holds back, if the peer's FINs overtake the answer. */
+    bool may_need_two = has_work_behind_fins(endpoint) || endpoint->behind_atomic.count;
+    waiter->close_number = endpoint->closes + 1 + may_need_two;
     weir_list_append(&endpoint->close_waiters, &waiter->send.task.link);
     if (endpoint->state.is == WEIR_CONNECTED)
         weir_closing_begin(endpoint);

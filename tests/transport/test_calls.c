@@ -109,6 +109,27 @@ static void test_a_close_waits_for_what_is_behind_an_atomic(void)
     script_close();
 }
 
+static void on_closed(WEIR_UNUSED struct weir_context *context, void *user, enum weir_status status)
+{
+    EXPECT_EQUAL(status, WEIR_OK);
+    *(uint64_t *)user = theirs[1];
+}
+
+static void test_so_does_one_that_crosses_the_peers(void)
+{
+    uint64_t old, when_closed = 0;
+    open_window("");
+    script_connect(0, 1);
+    START(weir_rma_fetch_add, .local = &old, .operand = 5);
+    START(weir_rma_put, .local = &ours[2], .length = 8, .offset = 8);
+    script_hang_up(1, 0); /* Its FINs go ahead of the atomic's answer. */
+    EXPECT_EQUAL(weir_endpoint_close(cast[0].context, 1, on_closed, &when_closed), WEIR_OK);
+    script_settle();
+    EXPECT_EQUAL(when_closed, 3);
+    EXPECT_STATE(0, 1, "closed");
+    script_close();
+}
+
 static void test_a_stale_key_fails_by_name(void)
 {
     uint64_t old;
@@ -222,6 +243,8 @@ int main(int argc, char **argv)
                     test_atomics_by_message_keep_their_place_among_puts);
     g_test_add_func("/calls/a-close-waits-for-what-is-behind-an-atomic",
                     test_a_close_waits_for_what_is_behind_an_atomic);
+    g_test_add_func("/calls/so-does-one-that-crosses-the-peers",
+                    test_so_does_one_that_crosses_the_peers);
     g_test_add_func("/calls/a-stale-key-fails-by-name", test_a_stale_key_fails_by_name);
     g_test_add_func("/calls/bad-arguments-are-refused-and-change-nothing",
                     test_bad_arguments_are_refused_and_change_nothing);
