@@ -1,124 +1,5 @@
-/* The doctor on bugs that the transport does not have, in traces forged record by record. In each,
- * rank 0 has connected to rank 1 with 1 credit and 2 send slots. */
-#include "base/units.h"
-#include "doctor/doctor.h"
-#include "record/state.h"
-#include "support/forge.h"
-#include "support/tried.h"
-#include "transport/endpoint_machine.h"
-
-struct job {
-    struct weir_forge *forge;
-    struct weir_owner owners[2], common;
-    struct weir_account accounts[2][WEIR_LEDGER_COUNT];
-    uint32_t posts[2];
-};
-
-static void move(struct job *job, uint32_t rank, enum weir_ledger ledger, int64_t delta)
-{
-    weir_account_move(&job->accounts[rank][ledger], delta,
-                      delta < 0 ? WEIR_WHY_SEND : WEIR_WHY_RETURN);
-}
-
-static void put(struct job *job, uint32_t rank, struct weir_record record)
-{
-    weir_record(&job->forge->rank[rank], &record);
-}
-
-static void enter_state(struct job *job, uint32_t rank, enum weir_endpoint_state state)
-{
-    struct weir_record record = weir_record_of(WEIR_KIND_STATE, (int32_t)!rank);
-    record.state = (struct weir_state_record){WEIR_MACHINE_ENDPOINT, .to = state, .id = !rank};
-    put(job, rank, record);
-}
-
-static void begin(struct job *job, const void *unused)
-{
-    (void)unused;
-    job->forge = WEIR_FORGE(.ranks = 2);
-    for (uint32_t rank = 0; rank < 2; rank++) {
-        job->owners[rank] =
-            (struct weir_owner){weir_forge_at(job->forge, rank, 1000), (int32_t)!rank, !rank,
-                                weir_forge_message(WEIR_KIND_POST, 0, 0).wire.epoch};
-        for (int ledger = 0; ledger < WEIR_LEDGER_COUNT; ledger++)
-            job->accounts[rank][ledger] = weir_account_of(&job->owners[rank], ledger);
-        enter_state(job, rank, WEIR_CONNECTED);
-        weir_account_issue(&job->accounts[rank][WEIR_LEDGER_SEND_SLOTS], 2);
-        weir_account_issue(&job->accounts[rank][WEIR_LEDGER_PEER_CREDITS], 1);
-    }
-}
-
-static void end(struct job *job, const void *unused)
-{
-    (void)unused;
-    weir_forge_free(job->forge);
-}
-
-/* An unsignalled post: a SEND that takes a credit, or a write that takes only its slot. */
-static void post(struct job *job, uint32_t rank, bool message)
-{
-    struct weir_record record = weir_forge_message(WEIR_KIND_POST, (int32_t)!rank, 0);
-    move(job, rank, WEIR_LEDGER_SEND_SLOTS, -1);
-    move(job, rank, WEIR_LEDGER_PEER_CREDITS, -message);
-    record.wire.index = ++job->posts[rank];
-    if (!message)
-        record.wire =
-            (struct weir_wire_record){WEIR_PATH_WRITE, .spends = WEIR_NO_LEDGER,
-                                      .epoch = record.wire.epoch, .index = record.wire.index};
-    put(job, rank, record);
-}
-
-static void send_and_arrive(struct job *job, enum weir_ledger ends_in)
-{
-    post(job, 0, true);
-    put(job, 1, weir_forge_message(WEIR_KIND_ARRIVE, 0, 0));
-    move(job, 1, ends_in, 1);
-}
-
-static void park(struct job *job, enum weir_lack lacks, uint8_t ledger)
-{
-    weir_park(&job->forge->rank[0], &(struct weir_parking){0}, 1,
-              &(struct weir_park_record){WEIR_WAITER_LANE, lacks, ledger, .count = 3});
-}
-
-static void withhold(struct job *job, enum weir_ledger lacking)
-{
-    struct weir_record record = weir_record_of(WEIR_KIND_WITHHOLD, 0);
-    record.withhold = (struct weir_withhold_record){
-        .why = WEIR_EXCUSE_BALANCE, .ledger = lacking, .credit_window = 1};
-    put(job, 1, record);
-}
-
-static void settle(struct job *job, uint32_t rank, enum weir_activity activity, uint64_t polled_at)
-{
-    struct weir_record record = weir_record_of(WEIR_KIND_PROGRAM, WEIR_NO_PEER);
-    record.program.activity = activity;
-    put(job, rank, record);
-    weir_record_empty_poll(weir_forge_at(job->forge, rank, polled_at));
-}
-
-static void expect_now(struct job *job, const char *expected, int64_t culprit, const char *says)
-{
-    struct weir_trace *trace = weir_forge_open(job->forge->folder);
-    struct weir_verdict *verdict = weir_doctor_examine(trace);
-    g_autofree char *got = weir_verdict_text(verdict);
-    json_object *json = weir_verdict_json(verdict);
-    WEIR_ASSERT_HAS(json_object_to_json_string(json), says);
-    g_assert_cmpstr(got, ==, expected);
-    g_assert_cmpint(g_array_index(verdict->ranks, uint32_t, 0), ==, culprit);
-    json_object_put(json);
-    weir_verdict_free(verdict);
-    weir_trace_close(trace);
-}
-
-static void expect(struct job *job, const char *expected, int64_t culprit, const char *says)
-{
-    settle(job, 0, WEIR_WAITING, 2000);
-    settle(job, 1, WEIR_WAITING, 2000);
-    expect_now(job, expected, culprit, says);
-}
-
-#define STORY(name) static void name(struct job *job, WEIR_UNUSED const void *unused)
+/* The doctor on bugs that the transport does not have. */
+#include "job.h"
 
 STORY(credit_came_back_unnoticed)
 {
@@ -390,6 +271,45 @@ STORY(close_behind_a_stuck_lane)
     expect(job, "deadlock credit-withheld", 1, "3 queued on its lanes");
 }
 
+STORY(fragment_held_by_no_post)
+{
+    job->common = (struct weir_owner){&job->forge->rank[0], WEIR_NO_PEER, .lane = WEIR_NO_LANE};
+    struct weir_account pool = weir_account_of(&job->common, WEIR_LEDGER_FRAGMENTS);
+    weir_account_issue(&pool, 1);
+    weir_account_move(&pool, -1, WEIR_WHY_SEND);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_FRAGMENTS);
+    expect(job, "deadlock credit-leaked", 0, "no unfinished post holds any");
+    post(job, 0, false);
+    expect(job, "deadlock unsignalled", 0, "asked for no completion");
+}
+
+STORY(message_delivered_and_never_found)
+{
+    post(job, 0, true);
+    settle(job, 0, WEIR_WAITING, 2000);
+    settle(job, 1, WEIR_WAITING, 2000);
+    weir_record_empty_poll(weir_forge_at(job->forge, 1, 2 * WEIR_SECOND));
+    expect_now(job, "running", 0, "has not reached rank 1"); /* The device may be retrying. */
+    struct weir_record completion = weir_record_of(WEIR_KIND_COMPLETION, 1);
+    completion.completion =
+        (struct weir_completion_record){.epoch = job->owners[0].epoch, .index = 1};
+    put(job, 0, completion);
+    move(job, 0, WEIR_LEDGER_SEND_SLOTS, 1);
+    expect_now(job, "stalled", 0, "posted a SEND that rank 1 polls for and never finds");
+}
+
+STORY(ranks_slow_to_leave_the_last_barrier)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_PROGRAM, WEIR_NO_PEER);
+    record.program.activity = WEIR_SPINNING;
+    g_strlcpy(record.program.label, "MPI_Finalize", sizeof record.program.label);
+    for (uint32_t rank = 0; rank < 2; rank++) {
+        put(job, rank, record);
+        weir_record_empty_poll(weir_forge_at(job->forge, rank, 4 * WEIR_SECOND));
+    }
+    expect_now(job, "running", 0, "can still move");
+}
+
 /* As in a flight trace that has dropped rank 1's earlier states. */
 static void test_stale_request_proved_later(void)
 {
@@ -408,8 +328,6 @@ static void test_stale_request_proved_later(void)
     expect_now(&job, "failed not-connected", 0, "Rank 1 was by then connected, in epoch 1");
     weir_forge_free(job.forge);
 }
-
-#define ADD(name) g_test_add("/forged/" #name, struct job, NULL, begin, name, end)
 
 int main(int argc, char **argv)
 {
@@ -445,6 +363,9 @@ int main(int argc, char **argv)
     ADD(fragment_came_back_unnoticed);
     ADD(memory_came_back_unnoticed);
     ADD(close_behind_a_stuck_lane);
+    ADD(fragment_held_by_no_post);
+    ADD(message_delivered_and_never_found);
+    ADD(ranks_slow_to_leave_the_last_barrier);
     g_test_add_func("/forged/stale_request_proved_later", test_stale_request_proved_later);
     g_test_add_func("/forged/simulation_ends_in_a_handshake", test_simulation_ends_in_a_handshake);
     return g_test_run();

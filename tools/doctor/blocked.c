@@ -77,6 +77,17 @@ static void explain_credits(const struct weir_facts *facts, struct weir_verdict 
         cite_unsignalled(verdict, receiver);
 }
 
+/* Only a post that was not inlined can hold a fragment. */
+static bool may_hold(const struct weir_facts *facts, const struct weir_side *side, unsigned ledger)
+{
+    const struct weir_record *post = weir_facts_buffered_post(facts, side);
+    if (ledger != WEIR_LEDGER_FRAGMENTS)
+        return true;
+    return post ? post->wire.epoch == side->epoch &&
+                      (int32_t)(post->wire.index - side->inbound.posts) > 0
+                : !facts->ranks[side->rank].file.complete;
+}
+
 /* What it lacks comes back only with a completion, and none is due. */
 static void explain_completions(const struct weir_facts *facts, struct weir_verdict *verdict,
                                 const struct weir_record *park)
@@ -86,11 +97,20 @@ static void explain_completions(const struct weir_facts *facts, struct weir_verd
     conclude(verdict, WEIR_CAUSE_NONE, park->rank, park);
     WEIR_EACH (struct weir_side, side, weir_books_sides(facts->books)) {
         bool own = side->peer == (uint32_t)park->peer && side->lane == park->park.lane;
-        if (side->rank == park->rank && (own || shared) && holds_unsignalled(side)) {
+        if (side->rank == park->rank && (own || shared) && holds_unsignalled(side) &&
+            may_hold(facts, side, park->park.ledger)) {
             verdict->cause = WEIR_CAUSE_UNSIGNALLED;
             cite_unsignalled(verdict, side);
         }
     }
+    struct weir_balance balance = balance_lacked(facts, park);
+    if (verdict->cause != WEIR_CAUSE_NONE || balance.issued <= 0)
+        return;
+    verdict->cause = WEIR_CAUSE_CREDIT_LEAKED;
+    weir_cite(
+        verdict, park->rank, balance.changed,
+        "Of %s issued, none is free, and no unfinished post holds any. The last move was here.",
+        weir_amount(balance.issued, park->park.ledger).text);
 }
 
 static void explain_connection(const struct weir_facts *facts, struct weir_verdict *verdict,
@@ -105,8 +125,8 @@ static void explain_connection(const struct weir_facts *facts, struct weir_verdi
                   weir_words_name(weir_endpoint_machine.states, state->state.to));
 }
 
-static void explain_queue(const struct weir_facts *facts, struct weir_verdict *verdict,
-                          const struct weir_record *park)
+void weir_explain_queue(const struct weir_facts *facts, struct weir_verdict *verdict,
+                        const struct weir_record *park)
 {
     struct weir_balance balance = balance_lacked(facts, park);
     const struct weir_record *timer = weir_promises_spent_timer(facts->promises, park);
@@ -284,8 +304,11 @@ static bool find_dropped(const struct weir_facts *facts, struct weir_verdict *ve
 bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     const struct weir_record *deepest = deepest_parked(facts), *room = NULL;
+    bool lanes_clear = !deepest || deepest->park.waiter != WEIR_WAITER_LANE;
+    if (lanes_clear && weir_find_matching_fault(facts, verdict))
+        return true;
     if (deepest && deepest->park.waiter != WEIR_WAITER_INBOX)
-        explain_queue(facts, verdict, deepest);
+        weir_explain_queue(facts, verdict, deepest);
     else if (deepest && (room = room_for(facts, deepest)))
         explain_lasting_refusal(verdict, deepest, room);
     else

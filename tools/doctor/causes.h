@@ -14,14 +14,21 @@ bool weir_circuit_of(const struct weir_facts *facts, const struct weir_side *sen
 /* failure.c: an error that was reported. This one also sets the verdict's kind. */
 bool weir_find_failure(const struct weir_facts *facts, struct weir_verdict *verdict);
 
-/* These three are for a job in which nothing is moving. */
+/* These four are for a job in which nothing is moving. */
 /* blocked.c: something inside the transport waits for what will not come. */
 bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *verdict);
+/* matching.c: the lanes are clear, and the layer above them has left something undone. */
+bool weir_find_matching_fault(const struct weir_facts *facts, struct weir_verdict *verdict);
 /* waits.c: the transport has nothing left to do, and the ranks wait for one another. */
 bool weir_find_application_wait(const struct weir_facts *facts, struct weir_verdict *verdict);
 /* blocked.c: they would not, if a refused message could be stored. */
 bool weir_find_refusal(const struct weir_facts *facts, struct weir_verdict *verdict);
 
+/* blocked.c: why a queue is parked, as far as ledgers and states tell. */
+void weir_explain_queue(const struct weir_facts *facts, struct weir_verdict *verdict,
+                        const struct weir_record *park);
+/* matching.c: `rank` is dropping the puts and gets of `sender`, or of anyone if that is -1. */
+bool weir_is_refusing(const struct weir_facts *facts, uint32_t rank, int32_t sender);
 /* waits.c: a put, get or receive that its rank is waiting for. */
 bool weir_is_awaited(const struct weir_facts *facts, const struct weir_record *park);
 /* arrows.c: fills in the graph's waits and activities. */
@@ -48,7 +55,8 @@ struct weir_motion {
 struct weir_motion weir_find_motion(const struct weir_facts *facts);
 /* A message that cannot land, since no receive is posted for it. Sets the kind too. */
 bool weir_find_dry_queue(const struct weir_facts *facts, struct weir_verdict *verdict);
-/* That, a rank with work waiting that does not poll, or a handshake with no timer. */
+/* That, a rank with work waiting that does not poll, a handshake with no timer, or a lost message.
+ */
 bool weir_find_standstill(const struct weir_facts *facts, struct weir_verdict *verdict);
 void weir_cite_motion(struct weir_verdict *verdict, const struct weir_facts *facts,
                       const struct weir_motion *motion);

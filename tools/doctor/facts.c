@@ -51,6 +51,13 @@ const struct weir_record *weir_facts_device_call(const struct weir_facts *facts,
                             (struct weir_subject){0, rank, peer, WEIR_KIND_NIC, call, lane});
 }
 
+const struct weir_record *weir_facts_buffered_post(const struct weir_facts *facts,
+                                                   const struct weir_side *side)
+{
+    return weir_latest_find(facts->latest, (struct weir_subject){0, side->rank, (int32_t)side->peer,
+                                                                 WEIR_KIND_POST, 0, side->lane});
+}
+
 static struct weir_subject waiter_of(const struct weir_record *record)
 {
     const struct weir_park_record *park = &record->park;
@@ -180,6 +187,7 @@ static void note(struct weir_facts *facts, const struct weir_moment *moment)
     note_turning_point(facts, record);
     note_refund(facts, record);
     weir_promises_note(facts->promises, record);
+    weir_dialogues_note(facts->dialogues, moment);
     bool booked = weir_books_enter(facts->books, record) != NULL;
     struct weir_subject subject = {0, record->rank, record->peer, record->kind};
     if (record->kind == WEIR_KIND_CREDIT && !booked) {
@@ -197,6 +205,10 @@ static void note(struct weir_facts *facts, const struct weir_moment *moment)
     } else if (record->kind == WEIR_KIND_NIC) {
         subject.which = record->nic.call;
         subject.lane = record->nic.lane;
+        weir_latest_keep(facts->latest, subject, record);
+    } else if (record->kind == WEIR_KIND_POST && !record->wire.inlined &&
+               record->wire.status == WEIR_OK) {
+        subject.lane = record->wire.lane;
         weir_latest_keep(facts->latest, subject, record);
     } else if (record->kind == WEIR_KIND_PARK) {
         weir_latest_keep(facts->latest, waiter_of(record), record);
@@ -238,6 +250,7 @@ static struct weir_facts *gather(const struct weir_trace *trace, bool past_failu
     facts->info = weir_trace_info(trace);
     facts->ranks = g_new0(struct weir_rank_facts, facts->info->ranks);
     facts->promises = weir_promises_new();
+    facts->dialogues = weir_dialogues_new();
     facts->books = weir_books_new(facts->info->ranks);
     facts->delays = weir_delays_new(facts->info->ranks);
     facts->latest = weir_latest_new();
@@ -306,6 +319,7 @@ void weir_facts_free(struct weir_facts *facts)
     g_hash_table_unref(facts->latest);
     weir_delays_free(facts->delays);
     weir_promises_free(facts->promises);
+    g_hash_table_unref(facts->dialogues);
     weir_books_free(facts->books);
     g_free(facts->ranks);
     g_free(facts);

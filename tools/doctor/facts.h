@@ -6,6 +6,7 @@
 #include "audit/books.h"
 #include "base/units.h"
 #include "doctor/delays.h"
+#include "doctor/dialogue.h"
 #include "doctor/latest.h"
 #include "doctor/promises.h"
 #include "trace/trace.h"
@@ -61,6 +62,7 @@ struct weir_facts {
     uint64_t end;                    /* The present, or when any rank was last there. */
     struct weir_delays *delays;
     struct weir_promises *promises;
+    GHashTable *dialogues;
     uint64_t messages, credit_messages, ring_writes;
 };
 
@@ -89,6 +91,9 @@ const struct weir_record *weir_facts_scarcest(const struct weir_facts *facts, ui
 const struct weir_record *weir_facts_device_call(const struct weir_facts *facts, uint32_t rank,
                                                  int32_t peer, enum weir_nic_call call,
                                                  unsigned lane);
+/* The latest post on this lane whose bytes were not inlined. Likewise. */
+const struct weir_record *weir_facts_buffered_post(const struct weir_facts *facts,
+                                                   const struct weir_side *side);
 
 static inline bool weir_is_about(const struct weir_record *record, int64_t rank, int64_t peer)
 {

@@ -1,4 +1,5 @@
 /* A leak is a sum that stopped holding. The books know the record since which it has not. */
+#include "base/settings.h"
 #include "doctor/causes.h"
 
 static unsigned sum_about(unsigned ledger)
@@ -219,9 +220,43 @@ static bool find_in_refunds(const struct weir_facts *facts, struct weir_verdict 
     return true;
 }
 
+static void add_up_unexpected(uint64_t *most_held, const GPtrArray *parks)
+{
+    WEIR_EACH (struct weir_record, park, parks)
+        if (park->park.waiter == WEIR_WAITER_UNEXPECTED)
+            most_held[park->rank] += WEIR_UNEXPECTED_HEADER_BYTES + park->park.length;
+}
+
+/* An unexpected message holds its header and at most its data, and nothing else holds any. */
+static bool find_in_overflow(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    g_autofree uint64_t *most_held = g_new0(uint64_t, facts->info->ranks);
+    add_up_unexpected(most_held, facts->parked);
+    add_up_unexpected(most_held, facts->abandoned);
+    WEIR_EACH (struct weir_record, memory, facts->ledgers) {
+        const struct weir_rank_facts *rank = &facts->ranks[memory->rank];
+        const struct weir_credit_record *bytes = &memory->credit;
+        uint64_t held = most_held[memory->rank];
+        uint64_t used = (uint64_t)bytes->issued - (uint64_t)bytes->value;
+        if (bytes->ledger != WEIR_LEDGER_OVERFLOW_BYTES || bytes->value > bytes->issued ||
+            used <= held || !weir_rank_is_idle(rank) || !weir_rank_is_seen(rank))
+            continue;
+        verdict->cause = WEIR_CAUSE_CREDIT_LEAKED;
+        weir_blame(verdict, memory->rank);
+        weir_say(verdict, "Rank %u lost at least %s of its memory for unexpected messages.",
+                 memory->rank, weir_size_text(used - held).text);
+        weir_cite(verdict, memory->rank, weir_mark_of(memory),
+                  "It has %s in use, and the messages that it keeps can hold only %s. The last "
+                  "move was here.",
+                  weir_size_text(used).text, weir_size_text(held).text);
+        return true;
+    }
+    return false;
+}
+
 bool weir_find_leak(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     return find_reported(facts, verdict) || find_in_lanes(facts, verdict) ||
            find_in_budgets(facts, verdict) || find_in_posts(facts, verdict) ||
-           find_in_refunds(facts, verdict);
+           find_in_refunds(facts, verdict) || find_in_overflow(facts, verdict);
 }

@@ -211,6 +211,39 @@ static bool blame_lost_timer(const struct weir_facts *facts, const struct weir_m
     return true;
 }
 
+/* A device delivers a message or reports an error. If neither has happened when a simulation runs
+ * out, or long after the sender saw the post complete, it is where its receiver does not look. */
+static bool blame_lost_message(const struct weir_facts *facts, const struct weir_motion *motion,
+                               void *verdict)
+{
+    const struct weir_rank_facts *about = &facts->ranks[motion->rank];
+    if (motion->what != WEIR_MOTION_MESSAGE || !weir_rank_is_idle(about))
+        return false;
+    const struct weir_side *sender =
+        weir_books_side(facts->books, motion->peer, motion->rank, motion->lane);
+    bool ran_out = facts->info->virtual_time && about->file.closed;
+    uint64_t completed_t = sender->ledgers[WEIR_LEDGER_SEND_SLOTS].changed.t;
+    if (!ran_out && (sender->outbound.posts != sender->inbound.posts ||
+                     about->file.polled.t < MAX(completed_t, about->last.t) + WEIR_SECOND))
+        return false;
+    struct weir_circuit ring;
+    bool written = weir_circuit_of(facts, sender, WEIR_RING_SLOTS, &ring) &&
+                   sender->outbound.used[WEIR_RING_SLOTS] !=
+                       weir_books_facing(facts->books, sender)->inbound.used[WEIR_RING_SLOTS];
+    ((struct weir_verdict *)verdict)->kind = ran_out ? WEIR_VERDICT_DEADLOCK : WEIR_VERDICT_STALLED;
+    weir_blame(verdict, motion->peer);
+    weir_blame(verdict, motion->rank);
+    weir_say(verdict,
+             "Rank %u posted a %s that rank %u polls for and never finds, and no device has "
+             "reported an error.%s",
+             motion->peer, written ? "ring write" : "SEND", motion->rank,
+             written ? " The two may disagree about its slot or its lap." : "");
+    weir_cite_motion(verdict, facts, motion);
+    if (written)
+        weir_cite_circuit(verdict, &ring);
+    return true;
+}
+
 bool weir_find_dry_queue(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     return visit_motions(facts, blame_dry_queue, verdict);
@@ -219,5 +252,6 @@ bool weir_find_dry_queue(const struct weir_facts *facts, struct weir_verdict *ve
 bool weir_find_standstill(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     return weir_find_dry_queue(facts, verdict) || visit_motions(facts, blame_sleeper, verdict) ||
-           visit_motions(facts, blame_lost_timer, verdict);
+           visit_motions(facts, blame_lost_timer, verdict) ||
+           visit_motions(facts, blame_lost_message, verdict);
 }

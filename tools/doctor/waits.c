@@ -14,14 +14,6 @@ static bool is_operation(const struct weir_record *park)
            park->park.waiter == WEIR_WAITER_ENTRY;
 }
 
-static bool is_refusing(const struct weir_facts *facts, uint32_t rank, int32_t sender)
-{
-    WEIR_EACH (struct weir_record, park, facts->refusals)
-        if (park->rank == rank && (sender < 0 || park->peer == sender))
-            return true;
-    return false;
-}
-
 bool weir_is_awaited(const struct weir_facts *facts, const struct weir_record *park)
 {
     const struct weir_rank_facts *rank = &facts->ranks[park->rank];
@@ -35,8 +27,8 @@ static bool is_edge(const struct weir_facts *facts, const struct weir_record *pa
     if (!weir_is_awaited(facts, park))
         return false;
     return park->park.waiter == WEIR_WAITER_ENTRY
-               ? !is_refusing(facts, park->rank, park->peer)
-               : !is_refusing(facts, (uint32_t)park->peer, (int32_t)park->rank);
+               ? !weir_is_refusing(facts, park->rank, park->peer)
+               : !weir_is_refusing(facts, (uint32_t)park->peer, (int32_t)park->rank);
 }
 
 /* For each rank, one operation that it waits for, or NULL. If the graph has a circle, these do: a
@@ -221,7 +213,8 @@ static bool all_spin(const struct weir_facts *facts)
                      there_until < weir_rank_last_seen(about) + WEIR_SECOND;
         if (!spins && weir_rank_activity(about) != WEIR_FINISHED)
             return false;
-        any |= spins;
+        /* Ranks that have all come to the last barrier are only slow to leave it. */
+        any |= spins && strcmp(about->program.program.label, "MPI_Finalize") != 0;
     }
     return any;
 }
