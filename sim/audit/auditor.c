@@ -2,13 +2,12 @@
 
 void weir_auditor_init(struct weir_auditor *auditor, uint32_t ranks)
 {
-    *auditor = (struct weir_auditor){weir_books_new(ranks), g_ptr_array_new()};
+    *auditor = (struct weir_auditor){weir_books_new(ranks)};
 }
 
 void weir_auditor_clear(struct weir_auditor *auditor)
 {
     g_clear_pointer(&auditor->books, weir_books_free);
-    g_clear_pointer(&auditor->touched, g_ptr_array_unref);
 }
 
 void weir_auditor_hear(struct weir_auditor *auditor, const struct weir_record *record)
@@ -17,16 +16,14 @@ void weir_auditor_hear(struct weir_auditor *auditor, const struct weir_record *r
      */
     struct weir_side *side =
         record->kind == WEIR_KIND_TALLY ? NULL : weir_books_enter(auditor->books, record);
-    if (side && !side->touched) {
-        side->touched = true;
-        g_ptr_array_add(auditor->touched, side);
-    }
+    if (side && !weir_list_holds(&auditor->touched, &side->touched))
+        weir_list_append(&auditor->touched, &side->touched);
 }
 
-static void report(struct weir_recorder *recorder, struct weir_side *side, unsigned sum,
-                   int32_t missing, uint64_t since)
+WEIR_SELDOM static void report(struct weir_recorder *recorder, struct weir_side *side, unsigned sum,
+                               int32_t missing, uint64_t since)
 {
-    if (missing == 0 || side->reported)
+    if (side->reported)
         return;
     struct weir_record record = weir_record_of(WEIR_KIND_IMBALANCE, (int32_t)side->peer);
     record.imbalance.ledger = weir_sum_ledger(sum);
@@ -39,28 +36,27 @@ static void report(struct weir_recorder *recorder, struct weir_side *side, unsig
     weir_record_kept(recorder, &record, &(struct weir_keep){0});
 }
 
-static void check_side(struct weir_auditor *auditor, struct weir_recorder *recorder,
-                       struct weir_side *side)
+static void check_side(struct weir_recorder *recorder, struct weir_side *side)
 {
     for (unsigned sum = 0; sum < WEIR_SUMS; sum++)
-        report(recorder, side, sum, side->gaps[sum].missing, side->gaps[sum].opened.seq);
-    const struct weir_side *other = weir_books_facing(auditor->books, side);
+        if (side->gaps[sum].missing)
+            report(recorder, side, sum, side->gaps[sum].missing, side->gaps[sum].opened.seq);
+    const struct weir_side *other = weir_side_facing(side);
     for (unsigned currency = 0; other && currency < WEIR_CURRENCIES; currency++) {
         int32_t coming = (int32_t)(other->outbound.used[currency] - side->inbound.used[currency]);
         int32_t returning =
             (int32_t)(other->outbound.returned[currency] - side->inbound.returned[currency]);
-        report(recorder, side, WEIR_SUM_RECEIVER + currency, MIN(coming, 0), recorder->seq);
-        report(recorder, side, WEIR_SUM_SENDER + currency, MIN(returning, 0), recorder->seq);
+        if (coming < 0)
+            report(recorder, side, WEIR_SUM_RECEIVER + currency, coming, recorder->seq);
+        if (returning < 0)
+            report(recorder, side, WEIR_SUM_SENDER + currency, returning, recorder->seq);
     }
 }
 
 void weir_auditor_check(struct weir_auditor *auditor, struct weir_recorder *recorder)
 {
-    for (guint i = 0; i < auditor->touched->len; i++) {
-        struct weir_side *side = auditor->touched->pdata[i];
-        side->touched = false;
+    struct weir_side *side;
+    while ((side = WEIR_LIST_POP(&auditor->touched, struct weir_side, touched)))
         if (side->rank == recorder->rank && weir_side_is_open(side))
-            check_side(auditor, recorder, side);
-    }
-    g_ptr_array_set_size(auditor->touched, 0);
+            check_side(recorder, side);
 }

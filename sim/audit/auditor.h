@@ -9,7 +9,7 @@
 
 struct weir_auditor {
     struct weir_books *books;
-    GPtrArray *touched;
+    struct weir_list touched; /* Of weir_side. */
 };
 
 void weir_auditor_init(struct weir_auditor *auditor, uint32_t ranks);

@@ -2,9 +2,17 @@
 
 #include <string.h>
 
+#include "base/error.h"
+
+_Static_assert(
+    WEIR_LEDGER_CREDITS_HELD == 1 * WEIR_CURRENCIES &&
+        WEIR_LEDGER_CREDITS_OWED == 2 * WEIR_CURRENCIES &&
+        WEIR_LEDGER_SEND_SLOTS == 3 * WEIR_CURRENCIES,
+    "the ledgers begin with each currency's balance, then what is held, then what is owed");
+
 struct rank {
-    GHashTable *sides; /* By peer and lane. Made when first needed. */
-    struct weir_side *last;
+    GHashTable *sides;                    /* By peer and lane. Made when first needed. */
+    struct weir_side *last, *before_last; /* A rank mostly hears one peer and tells another. */
 };
 
 struct weir_books {
@@ -51,15 +59,7 @@ struct weir_side *weir_books_side(const struct weir_books *books, uint32_t rank,
     if (rank >= books->rank_count || peer >= books->rank_count || lane >= WEIR_LANES)
         return NULL;
     const struct rank *owner = &books->ranks[rank];
-    if (owner->last && owner->last->peer == peer && owner->last->lane == lane)
-        return owner->last;
     return owner->sides ? g_hash_table_lookup(owner->sides, key_of(peer, lane)) : NULL;
-}
-
-struct weir_side *weir_books_facing(const struct weir_books *books, const struct weir_side *side)
-{
-    struct weir_side *other = weir_books_side(books, side->peer, side->rank, side->lane);
-    return other && other->epoch == side->epoch ? other : NULL;
 }
 
 const GPtrArray *weir_books_sides(const struct weir_books *books)
@@ -75,27 +75,56 @@ enum weir_ledger weir_sum_ledger(unsigned sum)
                                    : weir_currencies[sum - WEIR_SUM_RECEIVER].owed;
 }
 
-static struct weir_side *side_for(struct weir_books *books, const struct weir_record *record,
+static struct weir_side *add_side(struct weir_books *books, uint32_t rank, uint32_t peer,
                                   unsigned lane, uint32_t epoch)
+{
+    struct rank *owner = &books->ranks[rank];
+    struct weir_side *side = g_new(struct weir_side, 1);
+    if (!owner->sides)
+        owner->sides = g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(owner->sides, key_of(peer, lane), side);
+    g_ptr_array_add(books->sides, side);
+    *side = (struct weir_side){rank, peer, epoch, lane};
+    side->other_end = weir_books_side(books, peer, rank, lane);
+    if (side->other_end)
+        side->other_end->other_end = side;
+    return side;
+}
+
+WEIR_SELDOM static struct weir_side *
+look_up(struct weir_books *books, const struct weir_record *record, unsigned lane, uint32_t epoch)
 {
     if (record->peer < 0 || lane >= WEIR_LANES)
         return NULL;
     struct rank *owner = &books->ranks[record->rank];
     struct weir_side *side = weir_books_side(books, record->rank, (uint32_t)record->peer, lane);
-    bool fresh = !side;
-    if (fresh) {
-        side = g_new0(struct weir_side, 1);
-        if (!owner->sides)
-            owner->sides = g_hash_table_new(NULL, NULL);
-        g_hash_table_insert(owner->sides, key_of((uint32_t)record->peer, lane), side);
-        g_ptr_array_add(books->sides, side);
-    }
-    if (fresh || side->epoch != epoch) {
+    if (!side)
+        side = add_side(books, record->rank, (uint32_t)record->peer, lane, epoch);
+    if (side->epoch != epoch) {
         g_clear_pointer(&side->early, g_array_unref);
-        *side = (struct weir_side){record->rank, (uint32_t)record->peer, epoch, lane,
-                                   .touched = side->touched};
+        *side = (struct weir_side){
+            record->rank, (uint32_t)record->peer,   epoch,
+            lane,         .touched = side->touched, .other_end = side->other_end};
     }
+    owner->before_last = owner->last;
     return owner->last = side;
+}
+
+static inline bool is_side(const struct weir_side *side, int32_t peer, unsigned lane,
+                           uint32_t epoch)
+{
+    return side && side->peer == (uint32_t)peer && side->lane == lane && side->epoch == epoch;
+}
+
+static inline struct weir_side *side_for(struct weir_books *books, const struct weir_record *record,
+                                         unsigned lane, uint32_t epoch)
+{
+    const struct rank *owner = &books->ranks[record->rank];
+    if (is_side(owner->last, record->peer, lane, epoch))
+        return owner->last;
+    if (is_side(owner->before_last, record->peer, lane, epoch))
+        return owner->before_last;
+    return look_up(books, record, lane, epoch);
 }
 
 static void count_message(struct weir_tally *tally, const struct weir_wire_record *wire)
@@ -160,43 +189,70 @@ static void enter_arrival(struct weir_side *side, const struct weir_wire_record 
         g_array_remove_range(side->early, 0, taken);
 }
 
-static int32_t missing_from(const struct weir_side *side, unsigned sum)
+static inline void note_gap(struct weir_side *side, unsigned sum, uint32_t missing,
+                            const struct weir_record *record)
 {
-    const struct weir_tally *out = &side->outbound, *in = &side->inbound;
-    const struct weir_balance *balance = &side->ledgers[weir_sum_ledger(sum)];
-    uint32_t in_use = (uint32_t)balance->issued - (uint32_t)balance->value;
-    if (sum == WEIR_SUM_SEND_SLOTS)
-        return (int32_t)(in_use - (out->posts - in->posts));
-    if (sum < WEIR_SUM_RECEIVER)
-        return (int32_t)(in_use - (out->used[sum] - in->returned[sum]));
-    unsigned currency = sum - WEIR_SUM_RECEIVER;
-    return (int32_t)(in->used[currency] - out->returned[currency] - (uint32_t)balance->value -
-                     (uint32_t)side->ledgers[weir_currencies[currency].held].value);
+    struct weir_gap *gap = &side->gaps[sum];
+    if (missing && !gap->missing)
+        *gap = (struct weir_gap){
+            .opened = {record->seq, record->t}, .kind = record->kind, .why = record->credit.why};
+    gap->missing = (int32_t)missing;
 }
 
-static void strike_balance(struct weir_side *side, const struct weir_record *record)
+static inline uint32_t in_use(const struct weir_balance *balance)
 {
-    for (unsigned sum = 0; sum < WEIR_SUMS; sum++) {
-        struct weir_gap *gap = &side->gaps[sum];
-        int32_t missing = missing_from(side, sum);
-        if (missing && !gap->missing)
-            *gap = (struct weir_gap){.opened = {record->seq, record->t},
-                                     .kind = record->kind,
-                                     .why = record->credit.why};
-        gap->missing = missing;
-    }
+    return (uint32_t)balance->issued - (uint32_t)balance->value;
 }
 
-static struct weir_side *enter(struct weir_books *books, const struct weir_record *record)
+static inline void sum_as_sender(struct weir_side *side, unsigned currency,
+                                 const struct weir_record *record)
+{
+    uint32_t by_wire = side->outbound.used[currency] - side->inbound.returned[currency];
+    note_gap(side, WEIR_SUM_SENDER + currency,
+             in_use(&side->ledgers[weir_currencies[currency].balance]) - by_wire, record);
+}
+
+static inline void sum_as_receiver(struct weir_side *side, unsigned currency,
+                                   const struct weir_record *record)
+{
+    const struct weir_currency_row *row = &weir_currencies[currency];
+    uint32_t by_wire = side->inbound.used[currency] - side->outbound.returned[currency];
+    note_gap(side, WEIR_SUM_RECEIVER + currency,
+             by_wire - (uint32_t)side->ledgers[row->owed].value -
+                 (uint32_t)side->ledgers[row->held].value,
+             record);
+}
+
+static inline void sum_send_slots(struct weir_side *side, const struct weir_record *record)
+{
+    uint32_t by_wire = side->outbound.posts - side->inbound.posts;
+    note_gap(side, WEIR_SUM_SEND_SLOTS, in_use(&side->ledgers[WEIR_LEDGER_SEND_SLOTS]) - by_wire,
+             record);
+}
+
+/* A ledger is part of one sum at most, so only that one is done again. */
+static struct weir_side *enter_credit(struct weir_books *books, const struct weir_record *record)
+{
+    unsigned ledger = record->credit.ledger;
+    struct weir_side *side = side_for(books, record, record->credit.lane, record->credit.epoch);
+    if (!side)
+        return NULL;
+    side->ledgers[ledger] = (struct weir_balance){
+        record->credit.value, record->credit.issued, {record->seq, record->t}};
+    if (ledger < WEIR_LEDGER_CREDITS_HELD)
+        sum_as_sender(side, ledger, record);
+    else if (ledger < WEIR_LEDGER_SEND_SLOTS)
+        sum_as_receiver(side, ledger % WEIR_CURRENCIES, record);
+    else if (ledger == WEIR_LEDGER_SEND_SLOTS)
+        sum_send_slots(side, record);
+    return side;
+}
+
+WEIR_SELDOM static struct weir_side *enter_traffic(struct weir_books *books,
+                                                   const struct weir_record *record)
 {
     struct weir_side *side = NULL;
     switch (record->kind) {
-    case WEIR_KIND_CREDIT:
-        if (record->credit.ledger < WEIR_LANE_LEDGERS &&
-            (side = side_for(books, record, record->credit.lane, record->credit.epoch)))
-            side->ledgers[record->credit.ledger] = (struct weir_balance){
-                record->credit.value, record->credit.issued, {record->seq, record->t}};
-        break;
     case WEIR_KIND_POST:
         if ((side = side_for(books, record, record->wire.lane, record->wire.epoch)))
             enter_post(side, record);
@@ -211,24 +267,27 @@ static struct weir_side *enter(struct weir_books *books, const struct weir_recor
             record->completion.status == WEIR_OK)
             side->inbound.posts = record->completion.index;
         break;
-    case WEIR_KIND_TALLY:
+    default:
         if ((side = side_for(books, record, record->tally.lane, record->tally.epoch))) {
             side->tallied = true;
             *(record->tally.inbound ? &side->messages_arrived : &side->messages_sent) =
                 record->tally.messages;
             *(record->tally.inbound ? &side->inbound : &side->outbound) = record->tally.tally;
         }
-        break;
-    default:
-        break;
     }
+    if (!side)
+        return NULL;
+    for (unsigned currency = 0; currency < WEIR_CURRENCIES; currency++) {
+        sum_as_sender(side, currency, record);
+        sum_as_receiver(side, currency, record);
+    }
+    sum_send_slots(side, record);
     return side;
 }
 
 struct weir_side *weir_books_enter(struct weir_books *books, const struct weir_record *record)
 {
-    struct weir_side *side = enter(books, record);
-    if (side)
-        strike_balance(side, record);
-    return side;
+    if (!weir_books_want(record))
+        return NULL;
+    return (record->kind == WEIR_KIND_CREDIT ? enter_credit : enter_traffic)(books, record);
 }

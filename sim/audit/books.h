@@ -9,6 +9,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "base/list.h"
 #include "record/record.h"
 
 /* The ledgers that belong to one lane of one connection come first. */
@@ -56,8 +57,10 @@ struct weir_side {
 
     bool tallied; /* The counts come from tally records, since the trace is in flight. */
     uint32_t next_number;
-    GArray *early; /* Arrivals ahead of their turn, whose returns are not yet taken. */
-    bool touched, reported;
+    GArray *early;            /* Arrivals ahead of their turn, whose returns are not yet taken. */
+    struct weir_link touched; /* This and `reported` are the auditor's. */
+    bool reported;
+    struct weir_side *other_end; /* In any epoch; or NULL. */
 };
 
 struct weir_books;
@@ -70,10 +73,23 @@ struct weir_side *weir_books_enter(struct weir_books *books, const struct weir_r
 /* NULL if nothing was recorded about it. */
 struct weir_side *weir_books_side(const struct weir_books *books, uint32_t rank, uint32_t peer,
                                   unsigned lane);
-/* The other end, if it is in the same epoch. */
-struct weir_side *weir_books_facing(const struct weir_books *books, const struct weir_side *side);
 /* Every side, in order of first mention. */
 const GPtrArray *weir_books_sides(const struct weir_books *books);
+
+/* False for the records, more than half of all, that cannot change the books. */
+static inline bool weir_books_want(const struct weir_record *record)
+{
+    if (record->kind == WEIR_KIND_CREDIT)
+        return record->credit.ledger < WEIR_LANE_LEDGERS;
+    return record->kind == WEIR_KIND_POST || record->kind == WEIR_KIND_ARRIVE ||
+           record->kind == WEIR_KIND_COMPLETION || record->kind == WEIR_KIND_TALLY;
+}
+
+/* The other end, if it is in the same epoch. */
+static inline struct weir_side *weir_side_facing(const struct weir_side *side)
+{
+    return side->other_end && side->other_end->epoch == side->epoch ? side->other_end : NULL;
+}
 
 static inline bool weir_side_is_open(const struct weir_side *side)
 {

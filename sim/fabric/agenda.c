@@ -1,45 +1,18 @@
 #include "fabric/agenda.h"
 
 #include <assert.h>
-#include <glib.h>
 
-static bool before(const struct weir_appointment *a, const struct weir_appointment *b)
-{
-    return a->at != b->at ? a->at < b->at : a->serial < b->serial;
-}
+#include "base/error.h"
 
-static void seat(struct weir_agenda *agenda, uint32_t place, struct weir_appointment appointment)
+static inline void file(struct weir_agenda *agenda, struct weir_alarm *alarm)
 {
-    agenda->heap[place] = appointment;
-    appointment.alarm->place = place;
-}
-
-/* Moves a hole at `place` up or down until the appointment belongs in it. */
-static void settle(struct weir_agenda *agenda, uint32_t place, struct weir_appointment appointment)
-{
-    const struct weir_appointment *heap = agenda->heap;
-    for (; place > 1 && before(&appointment, &heap[place / 2]); place /= 2)
-        seat(agenda, place, heap[place / 2]);
-    while (2 * place <= agenda->count) {
-        uint32_t child = 2 * place;
-        child += child < agenda->count && before(&heap[child + 1], &heap[child]);
-        if (!before(&heap[child], &appointment))
-            break;
-        seat(agenda, place, heap[child]);
-        place = child;
-    }
-    seat(agenda, place, appointment);
-}
-
-void weir_alarm_cancel(struct weir_agenda *agenda, struct weir_alarm *alarm)
-{
-    if (!alarm->place)
-        return;
-    struct weir_appointment last = agenda->heap[agenda->count--];
-    if (last.alarm != alarm)
-        settle(agenda, alarm->place, last);
-    alarm->place = 0;
-    agenda->hopes -= alarm->hopeful;
+    unsigned wheel =
+        (63U - (unsigned)__builtin_clzll((alarm->at ^ agenda->now) | 1)) / WEIR_DIGIT_BITS;
+    unsigned digit = (alarm->at >> wheel * WEIR_DIGIT_BITS) % WEIR_DIGITS;
+    unsigned page = wheel * WEIR_DIGITS + digit;
+    alarm->place = page + 1;
+    agenda->in_use[wheel] |= UINT64_C(1) << digit;
+    weir_list_append(&agenda->pages[page], &alarm->link);
 }
 
 void weir_alarm_set(struct weir_agenda *agenda, struct weir_alarm *alarm, uint64_t at, bool hopeful)
@@ -48,25 +21,53 @@ void weir_alarm_set(struct weir_agenda *agenda, struct weir_alarm *alarm, uint64
     weir_alarm_cancel(agenda, alarm);
     if (at == WEIR_NEVER)
         return;
-    if (++agenda->count >= agenda->room) {
-        agenda->room = 2 * agenda->room + 16;
-        agenda->heap = g_renew(struct weir_appointment, agenda->heap, agenda->room);
-    }
+    alarm->at = at;
     alarm->hopeful = hopeful;
+    agenda->count++;
     agenda->hopes += hopeful;
-    settle(agenda, agenda->count, (struct weir_appointment){at, agenda->serial++, alarm});
+    file(agenda, alarm);
+}
+
+static inline unsigned first_page(const struct weir_agenda *agenda)
+{
+    unsigned wheel = 0;
+    while (!agenda->in_use[wheel])
+        wheel++;
+    return wheel * WEIR_DIGITS + (unsigned)__builtin_ctzll(agenda->in_use[wheel]);
+}
+
+uint64_t weir_agenda_next(const struct weir_agenda *agenda)
+{
+    uint64_t next = WEIR_NEVER;
+    if (!agenda->count)
+        return next;
+    unsigned page = first_page(agenda);
+    WEIR_LIST_EACH (alarm, &agenda->pages[page], struct weir_alarm, link) {
+        next = alarm->at < next ? alarm->at : next;
+        if (page < WEIR_DIGITS)
+            break; /* A page of the finest wheel is one instant. */
+    }
+    return next;
+}
+
+/* Moves the clock to the first alarm of a coarse page, and files the page again from there. */
+WEIR_SELDOM static void turn_to(struct weir_agenda *agenda, unsigned page)
+{
+    agenda->now = weir_agenda_next(agenda);
+    struct weir_list alarms = agenda->pages[page];
+    agenda->pages[page] = (struct weir_list){0};
+    agenda->in_use[page / WEIR_DIGITS] &= ~(UINT64_C(1) << page % WEIR_DIGITS);
+    WEIR_LIST_EACH (alarm, &alarms, struct weir_alarm, link)
+        file(agenda, alarm);
 }
 
 void weir_agenda_step(struct weir_agenda *agenda)
 {
-    struct weir_alarm *alarm = agenda->heap[1].alarm;
-    agenda->now = agenda->heap[1].at;
+    if (!agenda->in_use[0])
+        turn_to(agenda, first_page(agenda));
+    struct weir_alarm *alarm = WEIR_OWNER(agenda->pages[__builtin_ctzll(agenda->in_use[0])].first,
+                                          struct weir_alarm, link);
+    agenda->now = alarm->at;
     weir_alarm_cancel(agenda, alarm);
     alarm->ring(alarm);
-}
-
-void weir_agenda_clear(struct weir_agenda *agenda)
-{
-    g_free(agenda->heap);
-    *agenda = (struct weir_agenda){0};
 }

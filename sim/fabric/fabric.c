@@ -90,12 +90,26 @@ static struct weir_world world_of(struct weir_node *node)
                                &node->recorder, release,    node};
 }
 
-static void overhear(void *user, const struct weir_record *record, const void *extra)
+static inline void pass_on(const struct weir_fabric *fabric, const struct weir_record *record,
+                           const void *extra)
 {
-    struct weir_fabric *fabric = user;
-    weir_auditor_hear(&fabric->auditor, record);
     if (fabric->plan.tap)
         fabric->plan.tap(fabric->plan.tap_user, record, extra);
+}
+
+WEIR_SELDOM static void audit_and_pass_on(struct weir_fabric *fabric,
+                                          const struct weir_record *record, const void *extra)
+{
+    weir_auditor_hear(&fabric->auditor, record);
+    pass_on(fabric, record, extra);
+}
+
+static void overhear(void *fabric, const struct weir_record *record, const void *extra)
+{
+    if (weir_books_want(record))
+        audit_and_pass_on(fabric, record, extra);
+    else
+        pass_on(fabric, record, extra);
 }
 
 static enum weir_status open_node(struct weir_fabric *fabric, uint32_t rank,
@@ -189,7 +203,6 @@ void weir_fabric_free(struct weir_fabric *fabric)
         return;
     for (uint32_t rank = 0; rank < fabric->plan.ranks && fabric->nodes[rank].fabric; rank++)
         free_node(&fabric->nodes[rank]);
-    weir_agenda_clear(&fabric->agenda);
     weir_auditor_clear(&fabric->auditor);
     weir_model_fifo_free(&fabric->ready);
     g_ptr_array_unref(fabric->parcels);
@@ -210,10 +223,12 @@ static void run_one_of_the_ready(struct weir_fabric *fabric)
         weir_turn_take(node);
 }
 
-static bool stalled(const struct weir_fabric *fabric, uint64_t next)
+static bool stalled(const struct weir_fabric *fabric)
 {
-    uint64_t since = WEIR_MAX(fabric->quiet_since, fabric->mended_by);
-    return !fabric->agenda.hopes && next > weir_later(since, fabric->plan.stall_ns);
+    const struct weir_agenda *agenda = &fabric->agenda;
+    return !agenda->hopes &&
+           weir_agenda_next(agenda) >
+               weir_later(WEIR_MAX(fabric->quiet_since, fabric->mended_by), fabric->plan.stall_ns);
 }
 
 /* At each instant the devices and the wire act first, and then the ranks whose turn it is. */
@@ -221,12 +236,11 @@ enum weir_fabric_end weir_fabric_run(struct weir_fabric *fabric)
 {
     weir_fabric_moved(fabric);
     while (fabric->living) {
-        uint64_t next = weir_agenda_next(&fabric->agenda);
-        if (fabric->ready.count && next > fabric->agenda.now)
+        if (fabric->ready.count && !weir_agenda_is_due(&fabric->agenda))
             run_one_of_the_ready(fabric);
-        else if (next == WEIR_NEVER)
+        else if (!fabric->agenda.count)
             return WEIR_FABRIC_STUCK;
-        else if (stalled(fabric, next))
+        else if (stalled(fabric))
             return WEIR_FABRIC_STALLED;
         else
             weir_agenda_step(&fabric->agenda);

@@ -26,7 +26,7 @@ void weir_link_update(struct weir_node *node, uint64_t delay_ns)
 
     /* Every acknowledgement puts the deadline off; it is cheaper to ring early now and then. */
     uint64_t deadline = weir_model_deadline_ns(node->device);
-    if (deadline == WEIR_NEVER || deadline < weir_alarm_time(agenda, &node->timer))
+    if (deadline == WEIR_NEVER || deadline < weir_alarm_time(&node->timer))
         weir_alarm_set(agenda, &node->timer, WEIR_MAX(deadline, agenda->now), false);
 }
 

@@ -13,7 +13,7 @@ void weir_strike_link(struct weir_node *node, const struct weir_fault *fault)
 {
     struct weir_agenda *agenda = &node->fabric->agenda;
     uint64_t up_at = agenda->now + fault->time_ns;
-    if (!node->link_up.place || up_at > weir_alarm_time(agenda, &node->link_up))
+    if (!node->link_up.place || up_at > weir_alarm_time(&node->link_up))
         weir_alarm_set(agenda, &node->link_up, up_at, true);
     weir_model_port_set(node->device, false);
 }

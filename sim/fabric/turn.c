@@ -102,7 +102,8 @@ static void plan_next_turn(struct weir_node *node, struct weir_turn wish, bool b
 static void end_turn(struct weir_node *node, struct weir_turn wish, bool busy)
 {
     struct weir_injector *injector = &node->wrapper.injector;
-    weir_auditor_check(&node->fabric->auditor, &node->recorder);
+    if (node->fabric->auditor.touched.count)
+        weir_auditor_check(&node->fabric->auditor, &node->recorder);
     if (node->acted || (busy && !node->on_time))
         weir_fabric_moved(node->fabric);
     if (wish.wants == WEIR_TURN_EXIT) {

@@ -44,7 +44,10 @@ static inline void weir_list_insert(struct weir_list *list, struct weir_link *pl
 
 static inline void weir_list_append(struct weir_list *list, struct weir_link *link)
 {
-    weir_list_insert(list, list->last, link);
+    *link = (struct weir_link){NULL, list->last};
+    *(list->last ? &list->last->next : &list->first) = link;
+    list->last = link;
+    list->count++;
 }
 
 static inline void weir_list_remove(struct weir_list *list, struct weir_link *link)

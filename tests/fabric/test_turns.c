@@ -37,24 +37,33 @@ static void check_order(struct weir_alarm *alarm)
     *mine->last = mine;
 }
 
+/* Alarms are near and far, often share an instant, and are set and moved while the clock runs. */
 static void test_agenda_keeps_order(void)
 {
-    struct weir_agenda agenda = {0};
-    struct numbered alarms[300] = {0}, *last = NULL;
+    static struct weir_agenda agenda;
+    static struct numbered alarms[300], *last;
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    for (uint64_t order = 0; order < 2000; order++) {
+    for (uint64_t order = 0; order < 20000 || agenda.count; order++) {
         struct numbered *one = &alarms[g_rand_int_range(random, 0, WEIR_LEN(alarms))];
-        one->at = order % 5 ? (uint64_t)g_rand_int_range(random, 0, 40) : WEIR_NEVER;
+        uint64_t grain = UINT64_C(1) << g_rand_int_range(random, 0, order % 100 ? 20 : 62);
+        uint64_t at = (agenda.now / grain + (uint64_t)g_rand_int_range(random, 0, 3)) * grain;
+        one->at = order % 5 && order < 20000 ? MAX(at, agenda.now) : WEIR_NEVER;
         one->order = order;
         one->last = &last;
         one->alarm.ring = check_order;
         weir_alarm_set(&agenda, &one->alarm, one->at, order % 2);
+        uint64_t first = WEIR_NEVER;
+        for (size_t i = 0; i < WEIR_LEN(alarms); i++)
+            first = MIN(first, weir_alarm_time(&alarms[i].alarm));
+        g_assert_cmpuint(weir_agenda_next(&agenda), ==, first);
+        g_assert_cmpint(weir_agenda_is_due(&agenda), ==, first == agenda.now);
+        if (agenda.count && (order % 3 == 0 || order >= 20000)) {
+            weir_agenda_step(&agenda);
+            g_assert_cmpuint(agenda.now, ==, first);
+            g_assert_cmpuint(last->at, ==, first);
+        }
     }
-    g_assert_cmpuint(agenda.count, >, 200);
-    while (agenda.count)
-        weir_agenda_step(&agenda);
     g_assert_cmpuint(agenda.hopes, ==, 0);
-    weir_agenda_clear(&agenda);
 }
 
 /* Rank 0 computes through rank 1's letter, and then waits for its own deadlines. */

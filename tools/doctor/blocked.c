@@ -58,12 +58,12 @@ static void explain_credits(const struct weir_facts *facts, struct weir_verdict 
     const struct weir_side *sender =
         weir_books_side(facts->books, park->rank, (uint32_t)park->peer, park->park.lane);
     struct weir_circuit circuit;
-    if (!weir_circuit_of(facts, sender, WEIR_CREDITS, &circuit)) {
+    if (!weir_circuit_of(sender, WEIR_CREDITS, &circuit)) {
         conclude(verdict, WEIR_CAUSE_NOT_CONNECTED, park->peer, park);
         weir_say(verdict, " Rank %d's end of that connection is not open.", park->peer);
         return;
     }
-    const struct weir_side *receiver = weir_books_facing(facts->books, sender);
+    const struct weir_side *receiver = weir_side_facing(sender);
     struct weir_excuse_given excuse = {weir_facts_excuse(facts, receiver)};
     if (excuse.record) {
         unsigned ledger = excuse.record->withhold.ledger;

@@ -9,8 +9,8 @@
 /* leak.c: a ledger that does not sum. */
 bool weir_find_leak(const struct weir_facts *facts, struct weir_verdict *verdict);
 /* leak.c: for the lane on which `sender` spends the currency. False unless both ends are open. */
-bool weir_circuit_of(const struct weir_facts *facts, const struct weir_side *sender,
-                     enum weir_currency currency, struct weir_circuit *circuit);
+bool weir_circuit_of(const struct weir_side *sender, enum weir_currency currency,
+                     struct weir_circuit *circuit);
 /* failure.c: an error that was reported. This one also sets the verdict's kind. */
 bool weir_find_failure(const struct weir_facts *facts, struct weir_verdict *verdict);
 

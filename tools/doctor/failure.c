@@ -165,7 +165,7 @@ static void cite_undelivered(const struct weir_facts *facts, struct weir_verdict
 {
     for (unsigned lane = 0; lane < WEIR_LANES; lane++) {
         const struct weir_side *side = weir_books_side(facts->books, rank, peer, lane);
-        const struct weir_side *other = side ? weir_books_facing(facts->books, side) : NULL;
+        const struct weir_side *other = side ? weir_side_facing(side) : NULL;
         int16_t lost = (int16_t)(other ? side->messages_sent - other->messages_arrived : 0);
         if (lost > 0 && facts->ranks[rank].file.complete && facts->ranks[peer].file.complete)
             weir_cite(verdict, rank, side->last_post,

@@ -10,11 +10,11 @@ static unsigned sum_about(unsigned ledger)
     return sum;
 }
 
-bool weir_circuit_of(const struct weir_facts *facts, const struct weir_side *sender,
-                     enum weir_currency currency, struct weir_circuit *circuit)
+bool weir_circuit_of(const struct weir_side *sender, enum weir_currency currency,
+                     struct weir_circuit *circuit)
 {
     const struct weir_currency_row *row = &weir_currencies[currency];
-    const struct weir_side *receiver = sender ? weir_books_facing(facts->books, sender) : NULL;
+    const struct weir_side *receiver = sender ? weir_side_facing(sender) : NULL;
     if (!receiver || !weir_side_is_open(sender) || !weir_side_is_open(receiver))
         return false;
     *circuit = (struct weir_circuit){
@@ -87,7 +87,7 @@ static void explain(const struct weir_facts *facts, struct weir_verdict *verdict
     say_who_waits(verdict, facts, sender, receiver);
     struct weir_circuit circuit;
     if (sum < WEIR_SUM_SEND_SLOTS &&
-        weir_circuit_of(facts, weir_books_side(facts->books, sender, receiver, side->lane),
+        weir_circuit_of(weir_books_side(facts->books, sender, receiver, side->lane),
                         sum % WEIR_CURRENCIES, &circuit))
         weir_cite_circuit(verdict, &circuit);
 }

@@ -17,7 +17,7 @@ static bool visit_sides(const struct weir_facts *facts, visitor *visit, void *us
     WEIR_EACH (struct weir_side, side, weir_books_sides(facts->books)) {
         if (!weir_side_is_open(side) || is_gone(facts, side->rank))
             continue;
-        const struct weir_side *other = weir_books_facing(facts->books, side);
+        const struct weir_side *other = weir_side_facing(side);
         struct weir_mark since =
             side->last_post.seq ? side->last_post : side->ledgers[WEIR_LEDGER_SEND_SLOTS].changed;
         struct weir_motion motion = {WEIR_STILL, side->rank, side->peer,
