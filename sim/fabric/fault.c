@@ -120,11 +120,9 @@ void weir_injector_fire(struct weir_injector *injector, struct weir_fault *fault
                       record.fault.kills ? &(struct weir_keep){0} : NULL);
 }
 
-const struct weir_fault *weir_injector_offer(struct weir_injector *injector,
-                                             enum weir_fault_kind kind, int32_t peer)
+const struct weir_fault *weir_injector_try(struct weir_injector *injector,
+                                           enum weir_fault_kind kind, int32_t peer)
 {
-    if (!weir_injector_has(injector, kind))
-        return NULL;
     /* Every fault of the kind sees it, so that `nth=2` and `nth=3` count the same things. */
     const struct weir_fault *taker = NULL;
     for (size_t i = 0; i < injector->faults->count; i++) {

@@ -46,7 +46,6 @@ static enum weir_status parse_name(struct weir_fault *fault, const char *word,
 {
     if (g_ascii_strncasecmp(word, "ibv_", strlen("ibv_")) == 0)
         return parse_verb(fault, word, error);
-    struct weir_nearest nearest = {word};
     for (size_t kind = 0; kind < WEIR_FAULT_KINDS; kind++) {
         if (g_ascii_strcasecmp(word, weir_fault_rows[kind].name) == 0) {
             fault->kind = kind;
@@ -55,8 +54,10 @@ static enum weir_status parse_name(struct weir_fault *fault, const char *word,
             g_strlcpy(fault->text, weir_fault_rows[kind].name, sizeof fault->text);
             return WEIR_OK;
         }
-        weir_nearest_offer(&nearest, weir_fault_rows[kind].name);
     }
+    struct weir_nearest nearest = {word};
+    for (size_t kind = 0; kind < WEIR_FAULT_KINDS; kind++)
+        weir_nearest_offer(&nearest, weir_fault_rows[kind].name);
     return REFUSE("there is no fault '%s'; did you mean '%s'?", word, nearest.best);
 }
 
@@ -105,13 +106,14 @@ static enum weir_status find_key(const struct weir_fault *fault, const char *wor
     const struct weir_fault_row *row = &weir_fault_rows[fault->kind];
     const char *own = fault->kind == WEIR_FAULT_CALL ? "errno" : row->time_key;
     const char *const names[KEYS] = {"rate", "nth", "at", "until", "rank", own};
-    struct weir_nearest nearest = {word};
     for (*key = 0; *key < KEYS && names[*key]; ++*key) {
         *name = names[*key];
         if (g_ascii_strcasecmp(word, *name) == 0)
             return WEIR_OK;
-        weir_nearest_offer(&nearest, *name);
     }
+    struct weir_nearest nearest = {word};
+    for (size_t i = 0; i < KEYS && names[i]; i++)
+        weir_nearest_offer(&nearest, names[i]);
     return REFUSE("fault %s has no '%s'; did you mean '%s'?", row->name, word, nearest.best);
 }
 

@@ -20,9 +20,16 @@ static inline bool weir_injector_has(const struct weir_injector *injector,
     return injector->faults && injector->faults->kinds >> kind & 1;
 }
 
+const struct weir_fault *weir_injector_try(struct weir_injector *injector,
+                                           enum weir_fault_kind kind, int32_t peer);
+
 /* Here is an opportunity for this kind. Gives the fault that takes it, recorded, or NULL. */
-const struct weir_fault *weir_injector_offer(struct weir_injector *injector,
-                                             enum weir_fault_kind kind, int32_t peer);
+static inline const struct weir_fault *weir_injector_offer(struct weir_injector *injector,
+                                                           enum weir_fault_kind kind, int32_t peer)
+{
+    return weir_injector_has(injector, kind) ? weir_injector_try(injector, kind, peer) : NULL;
+}
+
 /* Counts and records a firing. */
 void weir_injector_fire(struct weir_injector *injector, struct weir_fault *fault, int32_t peer);
 

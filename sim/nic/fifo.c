@@ -1,10 +1,9 @@
 #include "nic/fifo.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool grow(struct weir_model_fifo *fifo)
+bool weir_model_fifo_grow(struct weir_model_fifo *fifo)
 {
     uint32_t room = fifo->room ? 2 * fifo->room : 2;
     char *items = malloc((size_t)room * fifo->item_bytes);
@@ -17,13 +16,6 @@ static bool grow(struct weir_model_fifo *fifo)
     fifo->room = room;
     fifo->head = 0;
     return true;
-}
-
-void *weir_model_fifo_push(struct weir_model_fifo *fifo)
-{
-    if (fifo->count == fifo->room && !grow(fifo))
-        return NULL;
-    return weir_model_fifo_at(fifo, fifo->count++);
 }
 
 void weir_model_fifo_free(struct weir_model_fifo *fifo)

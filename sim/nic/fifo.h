@@ -5,6 +5,7 @@
 #ifndef WEIR_NIC_FIFO_H
 #define WEIR_NIC_FIFO_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -28,8 +29,16 @@ static inline void weir_model_fifo_pop(struct weir_model_fifo *fifo)
     fifo->count--;
 }
 
+bool weir_model_fifo_grow(struct weir_model_fifo *fifo);
+
 /* The new item, for the caller to fill in, or NULL if memory ran out. */
-void *weir_model_fifo_push(struct weir_model_fifo *fifo);
+static inline void *weir_model_fifo_push(struct weir_model_fifo *fifo)
+{
+    if (fifo->count == fifo->room && !weir_model_fifo_grow(fifo))
+        return NULL;
+    return weir_model_fifo_at(fifo, fifo->count++);
+}
+
 void weir_model_fifo_free(struct weir_model_fifo *fifo);
 
 #endif

@@ -31,12 +31,14 @@ static unsigned chunk_of(uint32_t index)
 
 static struct label *label_at(const struct weir_pool *pool, uint32_t index)
 {
+    if (index < FIRST_CHUNK) /* Most pools never need more. */
+        return (struct label *)(pool->first_chunk + index * stride(pool));
     unsigned chunk = chunk_of(index);
     size_t within = index - ((FIRST_CHUNK << chunk) - FIRST_CHUNK);
     return (struct label *)(pool->chunks[chunk] + within * stride(pool));
 }
 
-static bool grow(struct weir_pool *pool)
+static bool add_chunk(struct weir_pool *pool)
 {
     unsigned chunk = chunk_of(pool->capacity);
     uint32_t count = FIRST_CHUNK << chunk;
@@ -44,6 +46,7 @@ static bool grow(struct weir_pool *pool)
         pool->chunks = calloc(CHUNKS, sizeof *pool->chunks);
     if (chunk == CHUNKS || !pool->chunks || !(pool->chunks[chunk] = calloc(count, stride(pool))))
         return false;
+    pool->first_chunk = pool->chunks[0];
     for (uint32_t index = pool->capacity + count; index-- > pool->capacity;) {
         *label_at(pool, index) = (struct label){index, pool->first_free};
         pool->first_free = index + 1;
@@ -52,10 +55,10 @@ static bool grow(struct weir_pool *pool)
     return true;
 }
 
-bool weir_pool_reserve(struct weir_pool *pool, size_t count)
+bool weir_pool_grow(struct weir_pool *pool, size_t count)
 {
     while (pool->capacity < count)
-        if (!grow(pool))
+        if (!add_chunk(pool))
             return false;
     return true;
 }

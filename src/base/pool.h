@@ -10,13 +10,19 @@
 /* Start from {sizeof(struct object)}. */
 struct weir_pool {
     size_t object_bytes;
-    char **chunks;
+    char *first_chunk, **chunks;
     uint32_t capacity, used;
     uint32_t first_free; /* An index plus 1, or 0. */
 };
 
+bool weir_pool_grow(struct weir_pool *pool, size_t count);
+
 /* Makes sure that `count` objects can be in use at once. */
-bool weir_pool_reserve(struct weir_pool *pool, size_t count);
+static inline bool weir_pool_reserve(struct weir_pool *pool, size_t count)
+{
+    return count <= pool->capacity || weir_pool_grow(pool, count);
+}
+
 /* NULL if out of memory. A new object is zeroed; a recycled one is as it was left. */
 void *weir_pool_take(struct weir_pool *pool);
 void weir_pool_give(struct weir_pool *pool, void *object);

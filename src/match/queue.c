@@ -150,8 +150,12 @@ void weir_report(struct weir_context *context, const struct weir_reporting *repo
 void weir_event_copy(struct weir_event *theirs, const struct weir_event *ours)
 {
     size_t size = theirs->size;
-    memset(theirs, 0, size);
-    memcpy(theirs, ours, WEIR_MIN(size, sizeof *ours));
+    if (size == sizeof *ours) {
+        *theirs = *ours;
+    } else {
+        memset(theirs, 0, size);
+        memcpy(theirs, ours, WEIR_MIN(size, sizeof *ours));
+    }
     theirs->size = size;
 }
 
@@ -174,8 +178,8 @@ static void hand_out(struct weir_context *context, struct queue *queue, struct q
 bool weir_queue_take(struct weir_context *context, unsigned queue, uint64_t operation,
                      struct weir_event *event)
 {
-    struct weir_list *events =
-        operation ? &queue_at(context, queue)->private_events : &queue_at(context, queue)->events;
+    struct queue *from = queue_at(context, queue);
+    struct weir_list *events = operation ? &from->private_events : &from->events;
     WEIR_LIST_EACH (queued, events, struct queued_event, link) {
         if (operation && queued->event.operation != operation)
             continue;
@@ -184,7 +188,7 @@ bool weir_queue_take(struct weir_context *context, unsigned queue, uint64_t oper
                                                     .index = queue, .id = operation},
                          NULL);
         weir_list_remove(events, &queued->link);
-        hand_out(context, queue_at(context, queue), queued, event);
+        hand_out(context, from, queued, event);
         return true;
     }
     return false;
@@ -197,8 +201,8 @@ struct polling {
 };
 
 /* Gives WEIR_OK, and the queue, if one of them has an event. */
-static enum weir_status find_event(struct weir_context *context, const struct polling *polling,
-                                   unsigned *found)
+static inline enum weir_status find_event(struct weir_context *context,
+                                          const struct polling *polling, unsigned *found)
 {
     if (!polling->event || polling->event->size < sizeof(size_t))
         return WEIR_REFUSE(context, "polling needs an event whose size is set");
@@ -209,7 +213,8 @@ static enum weir_status find_event(struct weir_context *context, const struct po
         unsigned queue = polling->queues ? polling->queues[i] : WEIR_DEFAULT_QUEUE;
         if (queue >= context->matcher->queues.used)
             return WEIR_REFUSE(context, "there is no queue %u", queue);
-        if (status == WEIR_AGAIN && queue_at(context, queue)->events.count) {
+        if (status == WEIR_AGAIN && context->matcher->events.used &&
+            queue_at(context, queue)->events.count) {
             *found = queue;
             status = WEIR_OK;
         }

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-static void change(struct weir_account *account, int64_t delta, enum weir_why why)
+void weir_account_change(struct weir_account *account, int64_t delta, enum weir_why why)
 {
     const struct weir_owner *owner = account->owner;
     account->value += delta;
@@ -20,12 +20,6 @@ static void change(struct weir_account *account, int64_t delta, enum weir_why wh
     weir_record_kept(owner->recorder, &record, &account->keep);
 }
 
-void weir_account_move(struct weir_account *account, int64_t delta, enum weir_why why)
-{
-    if (delta)
-        change(account, delta, why);
-}
-
 void weir_account_issue(struct weir_account *account, int64_t count)
 {
     account->issued += count;
@@ -37,5 +31,5 @@ void weir_account_withdraw(struct weir_account *account)
     if (!account->value && !account->issued)
         return;
     account->issued = 0;
-    change(account, -account->value, WEIR_WHY_WITHDRAW);
+    weir_account_change(account, -account->value, WEIR_WHY_WITHDRAW);
 }

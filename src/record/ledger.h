@@ -26,9 +26,17 @@ static inline struct weir_account weir_account_of(const struct weir_owner *owner
     return (struct weir_account){owner, ledger};
 }
 
+/* Only for the three below. */
+void weir_account_change(struct weir_account *account, int64_t delta, enum weir_why why);
+
 /* The caller has made sure that the balance will not go below zero. Moving nothing records nothing.
  */
-void weir_account_move(struct weir_account *account, int64_t delta, enum weir_why why);
+static inline void weir_account_move(struct weir_account *account, int64_t delta, enum weir_why why)
+{
+    if (delta)
+        weir_account_change(account, delta, why);
+}
+
 void weir_account_issue(struct weir_account *account, int64_t count);
 /* Back to nothing, as when the connection that it belongs to is over. */
 void weir_account_withdraw(struct weir_account *account);

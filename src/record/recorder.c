@@ -39,13 +39,9 @@ static inline void append(struct weir_writer *writer, const struct weir_record *
     __atomic_store_n(&writer->header->written, next, __ATOMIC_RELEASE);
 }
 
-static inline void keep_latest(struct weir_writer *writer, const struct weir_record *record,
-                               const char *extra, struct weir_keep *keep)
+static inline void overwrite(struct weir_record *slot, const struct weir_record *record,
+                             const char *extra, size_t length)
 {
-    if (!keep->slot && !(keep->slot = weir_writer_table_slots(writer, 1U + keep->extra_slots)))
-        return;
-    struct weir_record *slot = keep->slot;
-    size_t length = WEIR_MIN((size_t)record->extra, (size_t)keep->extra_slots * WEIR_MORE_BYTES);
     /* The slot reads as empty from before its first byte changes until after its last has. */
     __atomic_store_n(&slot->commit, 0, __ATOMIC_RELAXED);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -54,6 +50,14 @@ static inline void keep_latest(struct weir_writer *writer, const struct weir_rec
         fill_more(slot + 1 + done / WEIR_MORE_BYTES, extra + done, length - done);
     __atomic_store_n(&slot->commit, (record->commit & ~UINT64_C(0xff00)) | length << 8,
                      __ATOMIC_RELEASE);
+}
+
+static inline void keep_latest(struct weir_writer *writer, const struct weir_record *record,
+                               const char *extra, struct weir_keep *keep)
+{
+    if (keep->slot || (keep->slot = weir_writer_table_slots(writer, 1U + keep->extra_slots)))
+        overwrite(keep->slot, record, extra,
+                  WEIR_MIN((size_t)record->extra, (size_t)keep->extra_slots * WEIR_MORE_BYTES));
 }
 
 void weir_record_keep(struct weir_recorder *recorder, const struct weir_record *record,
@@ -86,14 +90,19 @@ void weir_record_packet(struct weir_recorder *recorder, int32_t peer,
     append(recorder->writer, &record, (const char *)extra);
 }
 
+static inline void stamp(struct weir_recorder *recorder, struct weir_record *record,
+                         uint64_t extra_length)
+{
+    record->t = recorder->now;
+    record->rank = recorder->rank;
+    record->commit = record->kind | extra_length << 8 | ++recorder->seq << 16;
+}
+
 void weir_record_write(struct weir_recorder *recorder, struct weir_record *record,
                        const void *extra, size_t extra_length, struct weir_keep *keep)
 {
     struct weir_writer *writer = recorder->writer;
-    record->t = recorder->now;
-    record->rank = recorder->rank;
-    record->commit = record->kind | WEIR_MIN(extra_length, (size_t)WEIR_EXTRA_BYTES) << 8 |
-                     ++recorder->seq << 16;
+    stamp(recorder, record, WEIR_MIN(extra_length, (size_t)WEIR_EXTRA_BYTES));
     if (writer) {
         append(writer, record, extra);
         if (keep && writer->in_flight)
@@ -106,6 +115,28 @@ void weir_record_write(struct weir_recorder *recorder, struct weir_record *recor
         writer->trouble = NULL;
         weir_warn(recorder, "the trace keeps only a flight tail from here on: %s", trouble);
     }
+}
+
+void weir_record_kept(struct weir_recorder *recorder, struct weir_record *record,
+                      struct weir_keep *keep)
+{
+    struct weir_writer *writer = recorder->writer;
+    struct weir_record *kept = keep ? keep->slot : NULL;
+    if (writer && (writer->header->written + WEIR_GROUP_SLOTS > writer->room_until ||
+                   writer->trouble || (keep && !kept && writer->in_flight))) {
+        weir_record_write(recorder, record, NULL, 0, keep);
+        return;
+    }
+    stamp(recorder, record, 0);
+    if (writer) {
+        uint64_t written = writer->header->written;
+        *slot_at(writer, written) = *record;
+        __atomic_store_n(&writer->header->written, written + 1, __ATOMIC_RELEASE);
+        if (kept && writer->in_flight)
+            overwrite(kept, record, NULL, 0);
+    }
+    if (recorder->tap)
+        recorder->tap(recorder->tap_user, record, NULL);
 }
 
 __attribute__((format(printf, 3, 0))) static void

@@ -1,11 +1,8 @@
 #include "transport/audit.h"
 
-static void check(struct weir_channel *channel, enum weir_ledger ledger, uint32_t by_wire,
-                  int64_t by_ledger)
+WEIR_SELDOM static void report(struct weir_channel *channel, enum weir_ledger ledger,
+                               int32_t missing)
 {
-    int32_t missing = (int32_t)(by_wire - (uint32_t)by_ledger);
-    if (missing == 0 || channel->unbalanced)
-        return;
     struct weir_recorder *recorder = channel->context->recorder;
     struct weir_record record = weir_record_of(WEIR_KIND_IMBALANCE, channel->owner.peer);
     record.imbalance.ledger = ledger;
@@ -15,6 +12,13 @@ static void check(struct weir_channel *channel, enum weir_ledger ledger, uint32_
     record.imbalance.since = recorder->seq;
     weir_record_kept(recorder, &record, &(struct weir_keep){0});
     channel->unbalanced = recorder->failed = true;
+}
+
+static inline void check(struct weir_channel *channel, enum weir_ledger ledger, uint32_t by_wire,
+                         int64_t by_ledger)
+{
+    if (by_wire != (uint32_t)by_ledger && !channel->unbalanced)
+        report(channel, ledger, (int32_t)(by_wire - (uint32_t)by_ledger));
 }
 
 static void audit(struct weir_channel *channel, bool inbound)

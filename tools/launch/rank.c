@@ -29,6 +29,18 @@ static void keep_first(struct weir_error *kept, const struct weir_record *record
                        record->extra ? text : weir_status_message(status));
 }
 
+WEIR_SELDOM static void observe_trouble(struct weir_report *report,
+                                        const struct weir_record *record, const void *extra)
+{
+    if (record->kind == WEIR_KIND_FAILURE)
+        keep_first(&report->failure, record, extra);
+    if (record->kind == WEIR_KIND_FAILURE && blames_machine(record->failure.status))
+        keep_first(&report->limit, record, extra);
+    if (record->kind == WEIR_KIND_IMBALANCE && report->failure.status == WEIR_OK)
+        weir_error_set(&report->failure, WEIR_ERR_PROTOCOL, "rank %u: a ledger does not sum",
+                       record->rank);
+}
+
 void weir_crew_observe(void *user, const struct weir_record *record, const void *extra)
 {
     struct weir_crew *crew = user;
@@ -38,13 +50,8 @@ void weir_crew_observe(void *user, const struct weir_record *record, const void 
         report->worked_until = record->t;
     if (record->kind == WEIR_KIND_PROGRAM)
         atomic_store_explicit(&report->activity, record->program.activity, memory_order_relaxed);
-    if (record->kind == WEIR_KIND_FAILURE)
-        keep_first(&report->failure, record, extra);
-    if (record->kind == WEIR_KIND_FAILURE && blames_machine(record->failure.status))
-        keep_first(&report->limit, record, extra);
-    if (record->kind == WEIR_KIND_IMBALANCE && report->failure.status == WEIR_OK)
-        weir_error_set(&report->failure, WEIR_ERR_PROTOCOL, "rank %u: a ledger does not sum",
-                       record->rank);
+    if (record->kind == WEIR_KIND_FAILURE || record->kind == WEIR_KIND_IMBALANCE)
+        observe_trouble(report, record, extra);
     if (crew->plan->tap)
         crew->plan->tap(crew->plan->tap_user, record, extra);
 }

@@ -4,15 +4,16 @@
 
 struct simulation {
     struct weir_fabric *fabric;
-    bool released; /* The lingering ranks have been told that they may go. */
+    uint32_t finished; /* The ranks below this are known to have finished or died. */
+    bool released;     /* The lingering ranks have been told that they may go. */
 };
 
 static bool all_finished(struct weir_crew *crew)
 {
     struct simulation *simulation = crew->owner;
-    for (uint32_t rank = 0; !simulation->released && rank < crew->plan->ranks; rank++) {
-        struct weir_report *report = &crew->reports[rank];
-        if (!weir_fabric_context(simulation->fabric, rank))
+    for (; simulation->finished < crew->plan->ranks; simulation->finished++) {
+        struct weir_report *report = &crew->reports[simulation->finished];
+        if (!weir_fabric_context(simulation->fabric, simulation->finished))
             report->stage = WEIR_STAGE_DEAD;
         else if (report->stage < WEIR_STAGE_LINGERING)
             return false;

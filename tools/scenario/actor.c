@@ -6,16 +6,22 @@
 #include "scenario/actor.h"
 
 #include <search.h>
+#include <string.h>
 
 static const struct weir_turn again = {WEIR_TURN_AGAIN};
 /* Every script ends with this. */
 static const struct weir_step last_wait = {WEIR_STEP_WAIT};
 
+static size_t partner_pages(const struct weir_scenario *scenario)
+{
+    return scenario->ranks / WEIR_PARTNER_PAGE + 1;
+}
+
 struct weir_actor *weir_actor_new(const struct weir_scenario *scenario,
                                   struct weir_context *context, struct weir_totals *totals)
 {
     struct weir_actor *actor =
-        g_malloc0(sizeof *actor + scenario->ranks * sizeof(struct weir_partner));
+        g_malloc0(sizeof *actor + partner_pages(scenario) * sizeof(struct weir_partner *));
     actor->scenario = scenario;
     actor->context = context;
     actor->totals = totals;
@@ -32,15 +38,24 @@ void weir_actor_free(struct weir_actor *actor)
     weir_tasks_free(actor);
     weir_windows_free(actor);
     tdestroy(actor->streams, g_free);
+    for (size_t page = 0; page < partner_pages(actor->scenario); page++)
+        g_free(actor->partners[page]);
     g_free(actor);
 }
 
+/* "line 7: wait". Every wait has one, and snprintf() would cost as much as posting a message. */
 static struct weir_text label_of(const struct weir_step *step)
 {
-    struct weir_text label = {"end of script: wait"};
-    if (step != &last_wait)
-        snprintf(label.text, sizeof label.text, "line %u: %s", step->place.line,
-                 weir_step_forms[step->kind].name);
+    if (step == &last_wait)
+        return (struct weir_text){"end of script: wait"};
+    struct weir_text label = {"line "};
+    char *end = label.text + strlen("line ");
+    for (uint32_t rest = step->place.line; rest >= 10; rest /= 10)
+        end++;
+    char *digit = end++;
+    for (uint32_t rest = step->place.line; *digit != ' '; rest /= 10)
+        *digit-- = (char)('0' + rest % 10);
+    stpcpy(stpcpy(end, ": "), weir_step_forms[step->kind].name);
     return label;
 }
 
@@ -231,7 +246,8 @@ static struct weir_turn pass_time(struct weir_actor *actor, const struct weir_st
 struct weir_turn weir_actor_turn(struct weir_actor *actor)
 {
     weir_messages_collect(actor); /* First, since an answer may need the room that this makes. */
-    weir_windows_answer(actor);
+    if (actor->unanswered)
+        weir_windows_answer(actor);
     const struct weir_step *step = current_step(actor);
     if (!step)
         return (struct weir_turn){WEIR_TURN_EXIT};

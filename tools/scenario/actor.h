@@ -74,9 +74,21 @@ struct weir_actor {
     size_t landed;           /* How many of those have their message. */
     void *streams;           /* A tsearch() tree; see messages.c. */
     struct weir_list windows;
-    size_t unanswered; /* Peers that have asked for a window. */
-    struct weir_partner partners[];
+    size_t unanswered;               /* Peers that have asked for a window. */
+    struct weir_partner *partners[]; /* In pages, since most ranks are never spoken to. */
 };
+
+enum {
+    WEIR_PARTNER_PAGE = 64
+};
+
+static inline struct weir_partner *weir_partner_of(struct weir_actor *actor, int peer)
+{
+    struct weir_partner **page = &actor->partners[peer / WEIR_PARTNER_PAGE];
+    if (!*page)
+        *page = g_new0(struct weir_partner, MIN(actor->ranks, WEIR_PARTNER_PAGE));
+    return &(*page)[peer % WEIR_PARTNER_PAGE];
+}
 
 struct weir_actor *weir_actor_new(const struct weir_scenario *scenario,
                                   struct weir_context *context, struct weir_totals *totals);

@@ -71,7 +71,8 @@ void weir_task_settle(struct weir_task *task, enum weir_status status)
     /* Only freeing the context cancels a task, and then there is nobody left to tell. */
     if (status == WEIR_OK || status == WEIR_AGAIN || status == WEIR_ERR_CANCELLED)
         return;
-    struct weir_partner *partner = &actor->partners[task->peer < 0 ? actor->rank : task->peer];
+    struct weir_partner *partner =
+        weir_partner_of(actor, task->peer < 0 ? actor->rank : task->peer);
     if (!partner->failed)
         weir_actor_report(actor, task, status, "%s", weir_status_message(status));
     partner->failed = true;

@@ -26,7 +26,9 @@ void weir_actor_fingerprint(const struct weir_actor *actor, uint64_t now,
     print->name(print, actor->awaited);
     weir_fingerprint_list(print, &actor->posted);
     for (int rank = 0; rank < actor->ranks; rank++) {
-        const struct weir_partner *partner = &actor->partners[rank];
+        static const struct weir_partner stranger;
+        const struct weir_partner *page = actor->partners[rank / WEIR_PARTNER_PAGE];
+        const struct weir_partner *partner = page ? &page[rank % WEIR_PARTNER_PAGE] : &stranger;
         WEIR_FINGERPRINT(print, partner->failed, partner->lost, partner->sent, partner->floor,
                          partner->floor_posted_at);
         weir_window_fingerprint(partner->mine, print);

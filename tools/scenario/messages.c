@@ -56,8 +56,8 @@ static struct weir_task *new_task(struct weir_actor *actor, const struct weir_st
         actor->awaited = task;
     /* A request that crossed the failure may bring the connection back, but not the messages that
      * were lost with it. A script has no way to agree on those, so it gives the peer up. */
-    if (task && peer >= 0 && actor->partners[peer].lost != WEIR_OK) {
-        weir_task_done(actor->context, task, actor->partners[peer].lost);
+    if (task && peer >= 0 && weir_partner_of(actor, peer)->lost != WEIR_OK) {
+        weir_task_done(actor->context, task, weir_partner_of(actor, peer)->lost);
         return NULL;
     }
     return task;
@@ -70,7 +70,7 @@ bool weir_actor_send(struct weir_actor *actor, const struct weir_step *step, int
         return true;
     uint64_t tag = tag_of(step);
     struct stream *stream = stream_of(actor, peer, tag);
-    uint64_t stamp = stamp_of(actor->partners[peer].sent + 1, stream->sent, task->length);
+    uint64_t stamp = stamp_of(weir_partner_of(actor, peer)->sent + 1, stream->sent, task->length);
     weir_pattern_fill(task->buffer, task->length, weir_pattern_seed(actor->rank, peer, stamp + tag),
                       0);
     enum weir_status status = weir_match_put(
@@ -79,7 +79,7 @@ bool weir_actor_send(struct weir_actor *actor, const struct weir_step *step, int
                   .match_bits = tag, .header_data = stamp, .user = task),
         &task->id);
     if (status == WEIR_OK) {
-        actor->partners[peer].sent++;
+        weir_partner_of(actor, peer)->sent++;
         stream->sent++;
     }
     return weir_task_started(task, status);
@@ -123,7 +123,7 @@ static bool is_held_back(const struct weir_task *task)
 
 static void check_order(struct weir_actor *actor, const struct weir_task *task)
 {
-    struct weir_partner *partner = &actor->partners[task->peer];
+    struct weir_partner *partner = weir_partner_of(actor, task->peer);
     struct stream *stream = stream_of(actor, task->peer, task->tag);
     uint32_t number = (uint32_t)(task->stamp >> 32);
     uint16_t in_stream = (uint16_t)(task->stamp >> 16);

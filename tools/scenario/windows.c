@@ -74,9 +74,9 @@ static void on_ask(WEIR_UNUSED struct weir_context *context, void *user, int pee
                    WEIR_UNUSED const void *data, WEIR_UNUSED size_t length)
 {
     struct weir_actor *actor = user;
-    if (actor->partners[peer].theirs)
+    if (weir_partner_of(actor, peer)->theirs)
         return;
-    actor->partners[peer].theirs = new_window(actor, peer, actor->rank);
+    weir_partner_of(actor, peer)->theirs = new_window(actor, peer, actor->rank);
     actor->unanswered++;
 }
 
@@ -84,7 +84,7 @@ static void on_ask(WEIR_UNUSED struct weir_context *context, void *user, int pee
 static void on_key(WEIR_UNUSED struct weir_context *context, void *user, int peer, const void *data,
                    size_t length)
 {
-    struct weir_window *window = ((struct weir_actor *)user)->partners[peer].mine;
+    struct weir_window *window = weir_partner_of(user, peer)->mine;
     window->state = length == sizeof window->key ? OPEN : REFUSED;
     if (window->state == OPEN)
         memcpy(&window->key, data, length);
@@ -93,7 +93,7 @@ static void on_key(WEIR_UNUSED struct weir_context *context, void *user, int pee
 static void on_failure(WEIR_UNUSED struct weir_context *context, void *user, int peer,
                        enum weir_status status)
 {
-    struct weir_partner *partner = &((struct weir_actor *)user)->partners[peer];
+    struct weir_partner *partner = weir_partner_of(user, peer);
     struct weir_window *window = partner->mine;
     partner->lost = status;
     if (window && window->state == ASKED)
@@ -130,7 +130,7 @@ void weir_windows_answer(struct weir_actor *actor)
     WEIR_LIST_EACH (window, &actor->windows, struct weir_window, link) {
         if (actor->unanswered == 0)
             return;
-        if (window != actor->partners[window->peer].theirs || window->state == OPEN)
+        if (window != weir_partner_of(actor, window->peer)->theirs || window->state == OPEN)
             continue;
         if (window->state == UNASKED)
             open_window(actor, window);
@@ -155,13 +155,13 @@ static void ask(struct weir_actor *actor, struct weir_window *window)
 
 static struct weir_window *window_of(const struct weir_task *task)
 {
-    return task->actor->partners[task->peer].mine;
+    return weir_partner_of(task->actor, task->peer)->mine;
 }
 
 /* After a failure there is no telling which operations reached the window. */
 static bool is_checkable(const struct weir_task *task, enum weir_status status)
 {
-    return status == WEIR_OK && !task->actor->partners[task->peer].failed;
+    return status == WEIR_OK && !weir_partner_of(task->actor, task->peer)->failed;
 }
 
 static void on_put(struct weir_context *context, void *task, enum weir_status status)
@@ -282,7 +282,7 @@ static bool has_room(struct weir_actor *actor, struct weir_window *window,
 
 bool weir_actor_reach(struct weir_actor *actor, const struct weir_step *step, int peer)
 {
-    struct weir_window **mine = &actor->partners[peer].mine;
+    struct weir_window **mine = &weir_partner_of(actor, peer)->mine;
     struct weir_window *window = *mine = *mine ? *mine : new_window(actor, actor->rank, peer);
     if (window->state == UNASKED)
         ask(actor, window);
