@@ -25,25 +25,24 @@ static struct weir_oob_input letter_of(const struct actor *actor, size_t index)
 struct numbered {
     struct weir_alarm alarm;
     uint64_t at, order;
-    struct numbered **last;
+    struct numbered *last; /* A copy of the one that rang last. */
 };
 
 static void check_order(struct weir_alarm *alarm)
 {
-    struct numbered *mine = (struct numbered *)alarm, *last = *mine->last;
+    struct numbered *mine = (struct numbered *)alarm, *last = mine->last;
     g_assert_cmpuint(mine->at, !=, WEIR_NEVER);
-    g_assert_true(!last || last->at < mine->at ||
-                  (last->at == mine->at && last->order < mine->order));
-    *mine->last = mine;
+    g_assert_true(last->at < mine->at || (last->at == mine->at && last->order < mine->order));
+    *last = *mine;
 }
 
 /* Alarms are near and far, often share an instant, and are set and moved while the clock runs. */
 static void test_agenda_keeps_order(void)
 {
     static struct weir_agenda agenda;
-    static struct numbered alarms[300], *last;
+    static struct numbered alarms[300], last;
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    for (uint64_t order = 0; order < 20000 || agenda.count; order++) {
+    for (uint64_t order = 1; order < 20000 || agenda.count; order++) {
         struct numbered *one = &alarms[g_rand_int_range(random, 0, WEIR_LEN(alarms))];
         uint64_t grain = UINT64_C(1) << g_rand_int_range(random, 0, order % 100 ? 20 : 62);
         uint64_t at = (agenda.now / grain + (uint64_t)g_rand_int_range(random, 0, 3)) * grain;
@@ -60,7 +59,7 @@ static void test_agenda_keeps_order(void)
         if (agenda.count && (order % 3 == 0 || order >= 20000)) {
             weir_agenda_step(&agenda);
             g_assert_cmpuint(agenda.now, ==, first);
-            g_assert_cmpuint(last->at, ==, first);
+            g_assert_cmpuint(last.at, ==, first);
         }
     }
     g_assert_cmpuint(agenda.hopes, ==, 0);
