@@ -227,9 +227,9 @@ static bool blame_lost_message(const struct weir_facts *facts, const struct weir
                      about->file.polled.t < MAX(completed_t, about->last.t) + WEIR_SECOND))
         return false;
     struct weir_circuit ring;
-    bool written = weir_circuit_of(facts, sender, WEIR_RING_SLOTS, &ring) &&
+    bool written = weir_circuit_of(sender, WEIR_RING_SLOTS, &ring) &&
                    sender->outbound.used[WEIR_RING_SLOTS] !=
-                       weir_books_facing(facts->books, sender)->inbound.used[WEIR_RING_SLOTS];
+                       weir_side_facing(sender)->inbound.used[WEIR_RING_SLOTS];
     ((struct weir_verdict *)verdict)->kind = ran_out ? WEIR_VERDICT_DEADLOCK : WEIR_VERDICT_STALLED;
     weir_blame(verdict, motion->peer);
     weir_blame(verdict, motion->rank);
