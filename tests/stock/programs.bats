@@ -76,7 +76,17 @@ perftest() {
     [[ $output == *"20338608 of 20338608 bytes were right"* ]]
 }
 
-@test "ucx_perftest runs over rc_verbs" {
-    run -0 exec_pair --require-device -- ucx_perftest -x rc_verbs -d weir0:1 -t am_lat -n 200 -w 10
-    grep -Eq '^Final: +200 ' <<<"$output"
+@test "ucx_perftest runs over rc_verbs and ud_verbs" {
+    for transport in rc_verbs ud_verbs; do
+        run -0 exec_pair --require-device -- ucx_perftest -x $transport -d weir0:1 -t am_lat -n 200 -w 10
+        grep -Eq '^Final: +200 ' <<<"$output"
+    done
+}
+
+@test "libfabric's verbs provider carries checked data" {
+    local port command=(fi_pingpong -p verbs -e msg -I 20 -S 4096 -c)
+    port=$(free_port)
+    run -0 as_user weir exec --expect ok -- \
+        pair "$port" "${command[@]}" -B "$port" -- "${command[@]}" -P "$port" 127.0.0.1
+    [[ $(grep -c '^4k  *20  *=20 ' <<<"$output") == 2 ]]
 }
