@@ -14,7 +14,7 @@ fail() {
 # Shows what the command says only if it fails.
 quietly() {
     local said
-    said=$("$@" 2>&1) || fail "$*"$'\n'"$said"
+    said=$("$@" 2>&1) || fail "$*"$'\n'"$(grep -vE '^\[[0-9]+/' <<<"$said")"
 }
 
 # expect STATUS TEXT COMMAND...

@@ -105,7 +105,8 @@ int weir_mpirun(struct weir_exec_plan *plan, char **arguments)
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add(words, "mpirun");
     g_strv_builder_addv(words, (const char **)arguments);
-    g_auto(GStrv) argv = plan->argv = g_strv_builder_end(words);
+    g_auto(GStrv) argv = g_strv_builder_end(words);
+    plan->argv = argv;
 
     struct weir_exec_outcome outcome;
     int status = weir_exec_run(plan, &outcome, &error) == WEIR_OK ? report(plan, &outcome)
