@@ -108,7 +108,6 @@ static void note_receive(struct weir_meter *meter, const struct weir_record *rec
     uint64_t sent_at = GPOINTER_TO_SIZE(g_queue_pop_head(&stream->sent_at));
     if (g_queue_is_empty(&stream->sent_at))
         g_hash_table_remove(meter->streams, stream);
-    meter->counts[WEIR_MEASURE_UNEXPECTED] += event->type == WEIR_EVENT_PUT_OVERFLOW;
     if (++meter->received <= meter->warm_up) {
         meter->began = record->t;
         return;
@@ -194,6 +193,10 @@ void weir_meter_note(void *user, const struct weir_record *record, WEIR_UNUSED c
         note_ledger(meter, record);
         break;
     case WEIR_KIND_PARK:
+        meter->counts[WEIR_MEASURE_UNEXPECTED] += record->park.waiter == WEIR_WAITER_UNEXPECTED &&
+                                                  record->park.match_bits <= WEIR_SCENARIO_MOST_TAG;
+        note_queue(meter, record);
+        break;
     case WEIR_KIND_WAKE:
         note_queue(meter, record);
         break;

@@ -13,6 +13,7 @@ enum {
     TITLE_ABOVE = 30,
     INSET = 16, /* From a chart's sides to its first and last point. */
     LEGEND_LINE = 22,
+    WIDEST_BAR = 62,
     WIDE_SPREAD = 30, /* Figures that differ by this factor may need a logarithmic axis. */
 };
 
@@ -173,11 +174,24 @@ static void draw_path(GString *svg, const char *path, const struct look *look)
                            path, look->colour, look->dashes);
 }
 
+/* Its figure stands above it if there is room, since a bar may be too short to see. */
+static void draw_bar(const struct plot *plot, double x, double width, double value,
+                     const struct look *look)
+{
+    const struct weir_pen pen = {10, WEIR_INK, "middle"};
+    double y = y_of(plot, value);
+    weir_svg_box(plot->svg, x - width / 2, y, width - 1, plot->top + CHART_HEIGHT - y, look->colour,
+                 "");
+    if (width >= WIDEST_BAR)
+        weir_svg_text(plot->svg, x, y - 7, pen, "%s",
+                      weir_figure_text(weir_measures[plot->measure].unit, value, false).text);
+}
+
 static void draw_series(const struct plot *plot, size_t series)
 {
     const struct look *look = &looks[series];
     double bottom = plot->top + CHART_HEIGHT;
-    double bar = fmin(48, 0.7 * plot->width / (double)(plot->across * plot->series));
+    double bar = fmin(WIDEST_BAR, 0.8 * plot->width / (double)(plot->across * plot->series));
     g_autoptr(GString) path = g_string_new(NULL);
     bool joined = false;
     for (size_t i = 0; i < plot->across; i++) {
@@ -192,7 +206,7 @@ static void draw_series(const struct plot *plot, size_t series)
         if (is_drawn(plot, point)) {
             double y = y_of(plot, (double)point->figures.value[plot->measure]);
             if (plot->bars) {
-                weir_svg_box(plot->svg, x - bar / 2, y, bar - 1, bottom - y, look->colour, "");
+                draw_bar(plot, x, bar, (double)point->figures.value[plot->measure], look);
             } else {
                 g_string_append_printf(path, "%c%.1f %.1f", joined ? 'L' : 'M', x, y);
                 draw_marker(plot->svg, x, y, look);
