@@ -1,0 +1,1 @@
+s/hash = \(hash .*/hash += slot->payload[i];/

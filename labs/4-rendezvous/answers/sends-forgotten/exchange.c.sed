@@ -1,0 +1,1 @@
+s/MPI_Waitall\(4/MPI_Waitall(2/
