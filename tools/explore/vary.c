@@ -43,6 +43,12 @@ static const struct knob {
     {"mtu", 10, {"256"}},
 };
 
+/* Each opens a path that the defaults never take. They are drawn last, and change no other draw. */
+static const struct knob byways[] = {
+    {"atomics", 10, {"host"}},
+    {"fragment_bytes", 10, {"4k"}},
+};
+
 /* The chooser's generator serves here too, since a seed must mean the same on any machine. */
 static uint32_t below(struct weir_random_chooser *dice, uint32_t count)
 {
@@ -167,6 +173,8 @@ struct weir_scenario *weir_vary(const struct weir_scenario *base, uint64_t run)
     for (size_t i = 0; i < WEIR_LEN(knobs); i++)
         draw_setting(&dice, &knobs[i], &plan.settings, scenario);
     draw_faults(&dice, plan.faults, scenario);
+    for (size_t i = 0; i < WEIR_LEN(byways); i++)
+        draw_setting(&dice, &byways[i], &plan.settings, scenario);
     weir_launch_plan_clear(&plan);
     return scenario;
 }
