@@ -16,7 +16,7 @@
 
 enum {
     MOST_FRAMES = 64,
-    LEAST_POLLS = 100000
+    LEAST_POLLS_PER_MS = 10 /* A loop that sleeps between polls is waiting for a clock. */
 };
 
 /* By how their names begin. Calls on windows and files are in neither list, since those can do
@@ -84,7 +84,8 @@ static bool has_only_polled(uint64_t now)
     uint64_t ours = read_clock(CLOCK_THREAD_CPUTIME_ID) - streak.thread_cpu_ns;
     uint64_t all = read_clock(CLOCK_PROCESS_CPUTIME_ID) - streak.all_cpu_ns;
     return now - streak.since >= weir_btl_patience_ms * (SECOND_NS / 1000) &&
-           polls >= LEAST_POLLS && ours / polls < IDLE_POLL_NS && all < ours + ours / 10;
+           polls > (uint64_t)weir_btl_patience_ms * LEAST_POLLS_PER_MS &&
+           ours / polls < IDLE_POLL_NS && all < ours + ours / 10;
 }
 
 static void announce(const char *call)

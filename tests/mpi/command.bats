@@ -15,6 +15,7 @@ load ../support/mpi
     refused "could take traffic away from Weir" -- --mca btl self,tcp
     refused "could take traffic away from Weir" -- -mca pml ^ob1
     refused "'--set trace_dir=t'" -- --mca btl_weir_trace_dir t
+    refused "go after '--'"
     run -2 mpi
     run -3 mpi --nic verbs --set device=absent -- -n 2 mpi-suite
     [ -e run.trace/rank-0.wtr ]

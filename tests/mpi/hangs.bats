@@ -1,4 +1,4 @@
-# Who is to blame when an MPI program stops, and whether it has.
+# Who is to blame when an MPI program stops, and whether it has. docs/mpi.md tries one more flaw.
 load ../support/mpi
 
 # hangs RANKS PART OPTION...: leaves the verdict in $output.
@@ -37,11 +37,6 @@ blames_the_program() {
 @test "a rank that computes has not hung" {
     run -0 mpi --nic sim --stall 100ms -- -n 2 mpi-suite compute
     ends_well
-}
-
-@test "window-too-wide is credit-withheld" {
-    hangs 2 flood --nic ofi --flaw window-too-wide --set ring_slots=0
-    gives '.cause == "credit-withheld"'
 }
 
 @test "no-refund is credit-leaked" {

@@ -56,6 +56,8 @@ int weir_command_mpirun(int argc, char **argv)
                                      "Run an Open MPI program over Weir, record it and print the "
                                      "verdict, as in\n  weir mpirun -- -n 4 ./program",
                                      1, -1, entries};
+    if (argc > 1 && (g_str_equal(argv[1], "-n") || g_str_equal(argv[1], "-np")))
+        return weir_cli_misuse("mpirun's own arguments go after '--', as in: -- -n 4 ./program");
     int status = weir_cli_parse_command(&usage, NULL, &argc, &argv)
                      ? run(&settings, &options, argv + 1)
                      : WEIR_EXIT_USAGE;
