@@ -48,17 +48,32 @@ try {
   execFileSync("weir", ["run", scenario, "-o", trace]);
   const writing = await timed(() => execFileSync("weir", ["view", trace, "-o", html], { stdio: "inherit" }));
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  page.setDefaultTimeout(120_000);
   const openings = [];
   const painted = () => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
-  for (let i = 0; i < OPENINGS; i++) openings.push(await timed(() => load(page, html).then(painted)));
+  // Of all Chromium's processes. One that has ended keeps the time at which it was last seen.
+  const [system, cpuOf] = [await browser.newBrowserCDPSession(), new Map()];
+  const cpuMs = async () => {
+    for (const { id, cpuTime } of (await system.send("SystemInfo.getProcessInfo")).processInfo) cpuOf.set(id, cpuTime);
+    return 1000 * [...cpuOf.values()].reduce((a, b) => a + b);
+  };
+  const costs = [];
+  for (let i = 0; i < OPENINGS; i++) {
+    const before = await cpuMs();
+    openings.push(await timed(() => load(page, html).then(painted)));
+    costs.push((await cpuMs()) - before);
+  }
   console.log(await page.textContent("#source"));
   console.log(`written in ${writing.toFixed(0)} ms, ${(statSync(html).size / 1e6).toFixed(1)} MB`);
   console.log(`opens in ${quantile(openings, 0.5)} ms (median of ${OPENINGS}; worst ${quantile(openings, 0.99)})`);
+  console.log(`opening takes ${quantile(costs, 0.5)} ms of processor`);
 
   /** @type {(name: string, keys: string[]) => Promise<void>} */
   const report = async (name, keys) => {
+    const before = await cpuMs();
     const lengths = await page.evaluate(press, { keys, frames: FRAMES });
-    console.log(`${name}: ${quantile(lengths, 0.5)} ms a frame (95th percentile ${quantile(lengths, 0.95)})`);
+    const cpu = `${(((await cpuMs()) - before) / FRAMES).toFixed(1)} ms of processor`;
+    console.log(`${name}: ${quantile(lengths, 0.5)} ms a frame (95th percentile ${quantile(lengths, 0.95)}), ${cpu}`);
   };
   await report("stepping", ["ArrowRight"]);
   for (const presses of [1, 6, 12, 18]) {

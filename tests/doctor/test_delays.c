@@ -33,9 +33,14 @@ static char *text_of(const struct weir_delays *delays)
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
-    weir_delays_print(delays, out);
+    struct weir_verdict *verdict = weir_verdict_new(WEIR_VERDICT_OK, WEIR_CAUSE_NONE);
+    weir_delays_cite(delays, verdict);
+    weir_verdict_print(verdict, NULL, out);
+    weir_verdict_free(verdict);
     fclose(out);
-    return text;
+    char *evidence = g_strdup(text + strlen("ok\n\n"));
+    free(text);
+    return evidence;
 }
 
 static void expect_json(const struct weir_delays *delays, const char *part)

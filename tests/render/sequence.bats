@@ -104,3 +104,10 @@ load ../support/export
 assert not tree.parse(sys.argv[1]).findall(".//{*}x")' "$name.svg"
     done
 }
+
+@test "ranks that are blocked in MPI are left waiting in their calls" {
+    run -0 weir draw sequence "$WEIRTEST_SOURCE/traces/mpi-send-first-tcp.wtz"
+    says "Left waiting at"
+    says "Rank 0, in MPI_Send"
+    says "Rank 1, in MPI_Send"
+}

@@ -126,6 +126,14 @@ test("every record of every kept trace has a whole sentence, and all evidence is
   for (const name of names) assertWellTold(await read(view(`${TRACES}/${name}`)));
 });
 
+test("a slow run's evidence is where it lost its time, and a flight trace that is whole has no notice", async () => {
+  const slow = record("slow", "ranks 2\nset trace=flight\nrank 0: send 1 8\nrank 1:\ncompute 5ms\nrecv 0 8");
+  const trace = await read(view(slow));
+  const [{ says, rank, seq }] = trace.about.verdict.evidence;
+  assert.match(says, /^Rank 0's sends to rank 1 waited 5.* for a connection/);
+  assert.deepEqual([trace.kind(trace.find(rank, seq)).name, trace.about.notices], ["park", []]);
+});
+
 test("--from and --to keep what dump would, and open on the true state", async () => {
   const options = ["--from", timeOf(0.3), "--to", timeOf(0.6)];
   const part = await read(view(tour, ...options));

@@ -307,6 +307,14 @@ describe("the page", () => {
     assert.match((await texts("#lane option"))[1], /^QP 0x/);
   });
 
+  it("shows MPI ranks waiting in their calls", async () => {
+    await load(page, view(`${process.env.WEIRTEST_SOURCE}/traces/mpi-send-first-tcp.wtz`));
+    await page.keyboard.press("End");
+    assert.equal(await page.locator("#tiles .waiting").count(), 2);
+    assert.equal((await texts("#waiting a")).filter((text) => text.includes("MPI_Send")).length, 2);
+    assert.ok((await written()).includes("in MPI_Send"));
+  });
+
   it("keeps declared names as text", async () => {
     const trace = watch("odd", "full", "odd-names", '</script><img src=x> "{rank}" \\N &lt;');
     const step = dump(trace, "--kind", "state")[0];

@@ -38,7 +38,8 @@ export function record(name, ...lines) {
  * @type {(name: string, mode: string, ...command: string[]) => string}
  */
 export function watch(name, mode, ...command) {
-  weir("exec", "--deterministic", "--stall", "2s", "--set", `trace=${mode}`, "-o", `${name}.trace`, "--", ...command);
+  const settings = ["--set", `trace=${mode}`, "--set", "trace_tail=4KiB"];
+  weir("exec", "--deterministic", "--stall", "2s", ...settings, "-o", `${name}.trace`, "--", ...command);
   return `${name}.trace`;
 }
 

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "base/units.h"
+#include "doctor/prose.h"
 
 enum {
     MOST_KEPT = 8,
@@ -178,20 +179,18 @@ void weir_delays_end(struct weir_delays *delays, uint64_t end_ns)
     g_array_set_size(delays->largest, MIN(delays->largest->len, MOST_KEPT));
 }
 
-void weir_delays_print(const struct weir_delays *delays, FILE *out)
+void weir_delays_cite(const struct weir_delays *delays, struct weir_verdict *verdict)
 {
     guint most = !delays ? 0 : delays->run_ns < WEIR_SECOND ? 1 : MOST_PRINTED;
     for (guint i = 0; i < most && i < delays->largest->len; i++) {
         const struct delay *delay = &g_array_index(delays->largest, struct delay, i);
         if (delay->total_ns < MAX(WEIR_MS, delays->run_ns / 10))
             return;
-        fprintf(out,
-                "  Rank %u's sends to rank %u waited %s of %s %s; the longest wait was %s. "
-                "[rank %u #%" PRIu64 ", %s]\n",
-                delay->rank, delay->peer, weir_time_text(delay->total_ns).text,
-                weir_time_text(delays->run_ns).text, reasons[delay->reason].phrase,
-                weir_time_text(delay->longest.ns).text, delay->rank, delay->longest.seq,
-                weir_time_text(delay->longest.t).text);
+        weir_cite(verdict, delay->rank, (struct weir_mark){delay->longest.seq, delay->longest.t},
+                  "Rank %u's sends to rank %u waited %s of %s %s; the longest wait was %s.",
+                  delay->rank, delay->peer, weir_time_text(delay->total_ns).text,
+                  weir_time_text(delays->run_ns).text, reasons[delay->reason].phrase,
+                  weir_time_text(delay->longest.ns).text);
     }
 }
 

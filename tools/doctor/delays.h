@@ -14,8 +14,8 @@ void weir_delays_note(struct weir_delays *delays, const struct weir_record *reco
 /* Counts what is still parked up to `end_ns`, and keeps only the largest totals. */
 void weir_delays_end(struct weir_delays *delays, uint64_t end_ns);
 
-/* Both take NULL for none. The text names only what took a good part of the run. */
-void weir_delays_print(const struct weir_delays *delays, FILE *out);
+/* Both take NULL for none. The evidence names only what took a good part of the run. */
+void weir_delays_cite(const struct weir_delays *delays, struct weir_verdict *verdict);
 json_object *weir_delays_json(const struct weir_delays *delays);
 
 #endif

@@ -63,19 +63,27 @@ static void print_next_step(const char *trace_path, FILE *out)
     fprintf(out, "Next: weir view %s -o run.html\n", plain ? trace_path : quoted);
 }
 
-void weir_verdict_print(const struct weir_verdict *verdict, const char *trace_path, FILE *out)
+static void print_evidence(const struct weir_verdict *verdict, FILE *out)
 {
-    fputs(weir_words_name(&weir_verdict_words, verdict->kind), out);
-    if (verdict->cause != WEIR_CAUSE_NONE)
-        fprintf(out, ": %s", weir_words_name(&weir_cause_words, verdict->cause));
-    fprintf(out, "\n%s\n", verdict->summary->str);
     for (guint i = 0; i < verdict->evidence->len; i++) {
         const struct weir_evidence *item =
             &g_array_index(verdict->evidence, struct weir_evidence, i);
         fprintf(out, "  %s [rank %u #%" PRIu64 ", %s]\n", item->says, item->rank, item->seq,
                 weir_time_text(item->t).text);
     }
-    weir_delays_print(verdict->delays, out);
+}
+
+void weir_verdict_print(const struct weir_verdict *verdict, const char *trace_path, FILE *out)
+{
+    fputs(weir_words_name(&weir_verdict_words, verdict->kind), out);
+    if (verdict->cause != WEIR_CAUSE_NONE)
+        fprintf(out, ": %s", weir_words_name(&weir_cause_words, verdict->cause));
+    fprintf(out, "\n%s\n", verdict->summary->str);
+    struct weir_verdict *delays = weir_verdict_new(verdict->kind, WEIR_CAUSE_NONE);
+    weir_delays_cite(verdict->delays, delays);
+    print_evidence(verdict, out);
+    print_evidence(delays, out);
+    weir_verdict_free(delays);
     if (trace_path && verdict->kind != WEIR_VERDICT_OK && verdict->kind != WEIR_VERDICT_RUNNING)
         print_next_step(trace_path, out);
 }

@@ -156,6 +156,18 @@ static void add_parks(GPtrArray *lines, const struct weir_story *story)
     }
 }
 
+/* A layer above, such as MPI, keeps its own waits, and tells only which call it is in. */
+static void add_calls(GPtrArray *lines, const struct weir_story *story)
+{
+    for (size_t i = 0; i < story->rank_count; i++) {
+        const struct weir_record *record = &story->overview.programs[story->ranks[i]];
+        g_autofree char *label = g_strndup(record->program.label, sizeof record->program.label);
+        g_autofree char *call = weir_text_printable(label);
+        if (record->program.activity == WEIR_SPINNING)
+            g_ptr_array_add(lines, g_strdup_printf("Rank %u, in %s", record->rank, call));
+    }
+}
+
 /* A verbs program parks nothing unless it is annotated, so the doctor must work out its waits. */
 static void add_waits(GPtrArray *lines, const struct weir_story *story, uint64_t until_ns)
 {
@@ -183,6 +195,7 @@ GPtrArray *weir_story_ending(const struct weir_story *story, uint64_t until_ns)
         add_waits(lines, story, until_ns);
     else
         add_parks(lines, story);
+    add_calls(lines, story);
     add_excuses(lines, story);
     g_ptr_array_insert(
         lines, 0,

@@ -95,6 +95,7 @@ void weir_overview_take(struct weir_overview *overview, const struct weir_trace 
     g_autoptr(GTree) flows = g_tree_new(compare_flows);
     g_autoptr(GTree) waits = g_tree_new_full(compare_waiters, NULL, g_free, NULL);
     const struct weir_trace_info *info = weir_trace_info(trace);
+    overview->programs = g_new0(struct weir_record, info->ranks);
     g_autofree uint64_t *last_seq = g_new0(uint64_t, info->ranks);
     for (uint32_t rank = 0; rank < info->ranks; rank++)
         overview->lacks_records |= !info->rank[rank].present || info->rank[rank].facts_lost;
@@ -107,6 +108,8 @@ void weir_overview_take(struct weir_overview *overview, const struct weir_trace 
             !info->rank[record->rank].complete && record->seq > last_seq[record->rank] + 1;
         last_seq[record->rank] = record->seq;
         note_waiter(waits, record);
+        if (record->kind == WEIR_KIND_PROGRAM)
+            overview->programs[record->rank] = *record;
         if (record->peer != WEIR_NO_PEER)
             note_flow(flows, record, record->t >= filter->from_ns);
     }
@@ -127,4 +130,5 @@ void weir_overview_clear(struct weir_overview *overview)
 {
     g_ptr_array_unref(overview->flows);
     g_ptr_array_unref(overview->waits);
+    g_free(overview->programs);
 }

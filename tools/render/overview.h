@@ -15,10 +15,11 @@ struct weir_flow {
 };
 
 struct weir_overview {
-    GPtrArray *flows;   /* The stuck first, then the busiest. */
-    GPtrArray *waits;   /* The park records that no wake had answered by the filter's end. */
-    bool lacks_records; /* Some before then were overwritten or lost. */
-    uint64_t end_ns;    /* Of the last record by then. */
+    GPtrArray *flows; /* The stuck first, then the busiest. */
+    GPtrArray *waits; /* The park records that no wake had answered by the filter's end. */
+    struct weir_record *programs; /* By rank: what its program last said that it was doing. */
+    bool lacks_records;           /* Some before then were overwritten or lost. */
+    uint64_t end_ns;              /* Of the last record by then. */
 };
 
 void weir_overview_take(struct weir_overview *overview, const struct weir_trace *trace,

@@ -188,12 +188,9 @@ static json_object *describe_notices(const struct weir_view *view)
     json_object *notices = new_texts(view->notices);
     for (const char *const *problem = info->problems; *problem; problem++)
         json_object_array_add(notices, new_text(*problem));
-    bool partial = false;
-    for (uint32_t rank = 0; rank < info->ranks; rank++)
-        partial |= info->rank[rank].present && !info->rank[rank].complete;
-    if (partial)
+    if (view->window.overwritten)
         json_object_array_add(
-            notices, new_text("This trace may lack its older messages: a flight trace keeps only "
+            notices, new_text("This trace lacks its older messages: a flight trace keeps only "
                               "its tail, and the latest word on each ledger, state and queue."));
     return notices;
 }

@@ -12,6 +12,7 @@
 enum {
     LABEL_COLUMNS = 18,
     MOST_SKETCHED = 8,
+    MOST_SHOWN_WHOLE = 4, /* Side by side, more would shrink the sketch past reading. */
 };
 
 /* The page has the verdict already, so the graph's title is taken off. Two ranks are stacked, which
@@ -61,7 +62,7 @@ static void choose_ranks(struct sketch *sketch)
     for (guint i = 0; i < graph->verdict->ranks->len; i++)
         show(sketch, g_array_index(graph->verdict->ranks, uint32_t, i));
     for (uint32_t rank = 0; rank < graph->count; rank++)
-        if (first_wait(graph, rank) && (!sketch->count || graph->count <= MOST_SKETCHED))
+        if (first_wait(graph, rank) && (!sketch->count || graph->count <= MOST_SHOWN_WHOLE))
             show(sketch, rank);
     for (size_t i = 0; i < sketch->count; i++) {
         const struct weir_wait *wait =

@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "base/error.h"
+#include "doctor/delays.h"
 #include "trace/output.h"
 #include "view/about.h"
 
@@ -175,6 +176,7 @@ enum weir_status weir_page_write(const struct weir_trace *trace, const struct we
                                  GPtrArray *notices, struct weir_error *error)
 {
     struct weir_wait_graph *graph = weir_wait_graph_new(trace, UINT64_MAX);
+    weir_delays_cite(graph->verdict->delays, graph->verdict);
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(struct weir_track_sample));
     struct weir_view view = {plan->name, graph, .samples = samples, .notices = notices};
     weir_window_choose(&view.window, trace, plan->filter, graph->verdict, plan->most_records);

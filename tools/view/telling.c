@@ -162,8 +162,10 @@ static void tell_call(struct weir_telling *telling, const struct weir_record *re
 static void tell_program(struct weir_telling *telling, const struct weir_record *record)
 {
     enum weir_activity activity = record->program.activity;
-    bool news = activity == WEIR_COMPUTING || activity == WEIR_FINISHED;
-    weir_tell_begin(telling, news ? WEIR_MARK_STATE : WEIR_MARK_BOOKKEEPING, "{activity}");
+    bool news =
+        activity == WEIR_COMPUTING || activity == WEIR_FINISHED || activity == WEIR_SPINNING;
+    weir_tell_begin(telling, news ? WEIR_MARK_STATE : WEIR_MARK_BOOKKEEPING,
+                    activity == WEIR_SPINNING ? "in {label}" : "{activity}");
     weir_tell(telling, "Rank {rank}'s program is {activity}%s",
               *record->program.label ? " ({label})" : "");
     weir_tell_lesson(telling, weir_words_meaning(&weir_activity_words, activity));

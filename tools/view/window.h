@@ -16,6 +16,7 @@ struct weir_window {
     uint64_t total, passed, kept;
     GArray *stretches;  /* In order, and apart. */
     const char *around; /* Where they are, in words; NULL if every record that passed is kept. */
+    bool overwritten;   /* The trace itself lacks records. */
 };
 
 void weir_window_choose(struct weir_window *window, const struct weir_trace *trace,

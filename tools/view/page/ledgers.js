@@ -46,7 +46,9 @@ export function plotSeries({ trace, selection, x, placeOf, first, left, right },
 /** @type {(scene: Scene, plot: Plot, top: number) => void} */
 export function drawPlotNames({ pen, left, right }, { series }, top) {
   line(pen, "rule", 0, top + 0.5, right + 20, top + 0.5);
-  write(pen, "ink", series.title, left, top + 14, { bold: true, halo: true, most: right - left });
+  const style = { bold: true, most: right - left };
+  box(pen, "card", left, top + 6, write(pen, "ink", series.title, 0, -20, style) + 4, 16); // Over the cursor.
+  write(pen, "ink", series.title, left, top + 14, style);
   write(pen, "muted", String(series.most), left - 8, top + TITLE_HEIGHT + STALL_HEIGHT + 4, { align: "right" });
   write(pen, "muted", "0", left - 8, top + CHART_HEIGHT - 10, { align: "right" });
 }

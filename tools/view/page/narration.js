@@ -29,7 +29,7 @@ function listRecords({ trace, cursor, selection: { steps } }) {
   const first = Math.max(0, Math.min(placeAfter(steps, cursor) - (LOG_ROWS + 1) / 2, steps.length - LOG_ROWS));
   const rows = [...steps.subarray(first, first + LOG_ROWS)].map((i) => {
     const cells = [
-      `${(trace.time(i) / 1000).toFixed(3)} µs`,
+      trace.time(i) < 1e6 ? `${(trace.time(i) / 1e3).toFixed(3)} µs` : `${(trace.time(i) / 1e6).toFixed(4)} ms`,
       trace.rank[i],
       trace.seq(i),
       trace.kind(i).name,

@@ -104,7 +104,8 @@ function showCredits(viewer) {
 /** @param {Viewer} viewer */
 function showWaiting({ trace, cursor, selection }) {
   const excuses = trace.facts(cursor, "withhold").filter((i) => trace.mark[i] > Mark.BOOKKEEPING);
-  const waits = [...trace.facts(cursor, "park"), ...excuses].filter((i) => selection.passes(i));
+  const blocked = trace.facts(cursor, "program").filter((i) => trace.fields(i).activity === "spinning");
+  const waits = [...trace.facts(cursor, "park"), ...blocked, ...excuses].filter((i) => selection.passes(i));
   /** @type {(i: number) => number} */
   const distance = (i) => (trace.rank[i] === trace.rank[cursor] ? NONE : trace.rank[i]);
   // The sort is stable, so a rank's queues stay ahead of its excuses.

@@ -3,6 +3,7 @@
 import { box, colour, penFor, write } from "./paint.js";
 import { Mark, NONE } from "./trace.js";
 import { byId, clamp, counted, make, onPick, trackWidth, upTo } from "./util.js";
+/** @import { Trace } from "./trace.js" */
 /** @import { Viewer } from "./viewer.js" */
 
 const MOST_CELLS = 256; // A side. Beyond that, ranks share cells.
@@ -29,7 +30,7 @@ function conditionsOf({ trace, cursor }) {
     const { activity } = trace.fields(i);
     conditions[trace.rank[i]] = Math.max(
       0,
-      CONDITIONS.findIndex(({ name }) => name === activity),
+      CONDITIONS.findIndex(({ name }) => name === (activity === "spinning" ? "waiting" : activity)),
     );
   }
   const stalls = parks.filter((i) => trace.mark[i] >= Mark.WAIT);
@@ -37,8 +38,8 @@ function conditionsOf({ trace, cursor }) {
   return { conditions, stalls };
 }
 
-/** @type {(viewer: Viewer, cells: number) => Int32Array} */
-function trafficOf({ trace, cursor }, cells) {
+/** @type {(trace: Trace, cursor: number, cells: number) => Int32Array} */
+function trafficOf(trace, cursor, cells) {
   const { count, sent, from, to } = trace.arrows;
   const share = cells / trace.about.ranks.length;
   const traffic = new Int32Array(cells * cells);
@@ -47,22 +48,26 @@ function trafficOf({ trace, cursor }, cells) {
   return traffic;
 }
 
-/** @type {(viewer: Viewer, canvas: HTMLCanvasElement, width: number, stalls: number[]) => void} */
-function drawMatrix(viewer, canvas, width, stalls) {
+/**
+ * Pairs that have yet to talk are grey, so that the job's pattern shows from the start.
+ * @type {(viewer: Viewer, canvas: HTMLCanvasElement, width: number, stalls: number[], ever: Int32Array) => void}
+ */
+function drawMatrix(viewer, canvas, width, stalls, ever) {
   const { trace } = viewer;
   const ranks = trace.about.ranks.length;
   const cells = Math.min(ranks, MOST_CELLS);
   const side = width - MATRIX_MARGIN;
   const pen = penFor(canvas, width, width);
-  const traffic = trafficOf(viewer, cells);
+  const traffic = trafficOf(trace, viewer.cursor, cells);
   const most = traffic.reduce((a, b) => Math.max(a, b), 1);
   const cell = side / cells;
   write(pen, "muted", "messages from ↓ to →", MATRIX_MARGIN, 6);
   pen.translate(MATRIX_MARGIN, MATRIX_MARGIN);
   box(pen, "paper", 0, 0, side, side);
   traffic.forEach((count, at) => {
-    if (!count) return;
+    if (!ever[at]) return;
     const [x, y, size] = [(at % cells) * cell, Math.floor(at / cells) * cell, cell > 8 ? cell - 1 : Math.max(cell, 2)];
+    if (!count) return box(pen, cell >= 24 ? "rule" : "faint", x, y, size, size);
     pen.globalAlpha = cell >= 24 ? 0.12 + (0.3 * count) / most : 0.4 + (0.6 * count) / most;
     box(pen, "blue", x, y, size, size);
     pen.globalAlpha = 1;
@@ -96,6 +101,7 @@ export function startRanks(viewer) {
   byId("tiles").classList.toggle("many", ranks > NUMBERED_TILES);
   canvas.style.maxWidth = `${clamp(MATRIX_MARGIN + 36 * ranks, 170, ranks > NUMBERED_TILES ? 250 : 340)}px`;
   if (viewer.focusOn([0])) byId("panels").prepend(byId("ranks-panel"));
+  const ever = trafficOf(viewer.trace, Infinity, Math.min(ranks, MOST_CELLS));
   const size = trackWidth(canvas, () => viewer.changed("cursor"));
   viewer.watch("cursor", () => {
     const { conditions, stalls } = conditionsOf(viewer);
@@ -113,7 +119,7 @@ export function startRanks(viewer) {
       .map((words) => words.join("\u00a0"))
       .join("   ");
     byId("stall-tally").textContent = stalls.length ? `Boxed: ${counted(stalls.length, "stalled queue")}.` : "";
-    if (size.width) drawMatrix(viewer, canvas, size.width, stalls);
+    if (size.width) drawMatrix(viewer, canvas, size.width, stalls, ever);
   });
   onPick(byId("tiles"), "rank", (rank) =>
     viewer.setFilter({ rank: viewer.selection.filter.rank === String(rank) ? "" : String(rank), peer: "" }),

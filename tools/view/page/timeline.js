@@ -100,7 +100,7 @@ function drawCursor({ pen, x, cursor, right, left }, evidence, height) {
   const flags = evidence.map((i, n) => ({ i, n })).filter(({ i }) => i !== NONE && x(i) > left && x(i) < right);
   for (const { i, n } of flags.sort((a, b) => b.i - a.i)) {
     previous = previous > 0 ? Math.min(x(i), previous - 18) : Math.min(x(i), right - 9);
-    pen.fillStyle = colour("red");
+    pen.fillStyle = colour("tone");
     pen.beginPath();
     pen.arc(previous, FLAG_Y, 8.5, 0, 2 * Math.PI);
     pen.fill();

@@ -150,7 +150,11 @@ export class Viewer {
     const query = new URLSearchParams(new URL(url).hash.slice(1));
     const [rank, seq] = query.get("at")?.split(".").map(Number) ?? [evidence[0]?.rank, evidence[0]?.seq];
     const cited = seq ? trace.find(rank, seq) : NONE;
-    const opening = trace.mark.findIndex((mark, i) => mark > Mark.BOOKKEEPING && !trace.carried[i]);
+    /** @type {(i: number) => boolean} */
+    const isStory = (i) => trace.mark[i] > Mark.BOOKKEEPING && !trace.carried[i];
+    // Whichever rank of a big job happened to start first is of no special interest.
+    const ofRankZero = this.focusOn([0]) ? trace.rank.findIndex((each, i) => each === 0 && isStory(i)) : NONE;
+    const opening = ofRankZero !== NONE ? ofRankZero : trace.mark.findIndex((_, i) => isStory(i));
     this.cursor = cited !== NONE ? cited : opening !== NONE ? opening : trace.count - 1;
     this.selection = new Selection(trace, {
       rank: query.get("rank") ?? this.focusOn([trace.rank[this.cursor] ?? 0, ...ranks.slice(0, 2)]),
