@@ -14,6 +14,7 @@ from .errors import Misuse, Unable, Wrong
 from .judge import Mark, judge, printable, report, total
 from .lab import Lab, find, folders, load
 from .process import Limits
+from .work import make_feedback
 
 WARNING = ("Grading compiles and runs students' code as you, with your files and your network. "
            "Use an account or a container that holds nothing else.")
@@ -78,8 +79,7 @@ def grade_one(given: Namespace, lab: Lab, student: str, path: Path, variant: str
     feedback = given.feedback / student if given.feedback else None
     marks = judge(given.weir, lab, path, variant, Limits(given.time_limit, given.memory_limit), feedback)
     if feedback:
-        feedback.mkdir(parents=True, exist_ok=True)
-        folder.mark_feedback(feedback)
+        make_feedback(feedback)
         (feedback / "report.txt").write_text(report(lab, marks) + "\n", encoding="utf-8")
     print("{}: {} of {}".format(printable(student), *total(marks)), file=sys.stderr)
     return marks
@@ -91,15 +91,21 @@ def grade(given: Namespace) -> int:
         if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
             raise Misuse(f"cannot write {output}")
     print(f"weir lab: warning: {WARNING}", file=sys.stderr)
-    book = {student: grade_one(given, lab, student, path, folder.variant_of(lab, student, secret))
-            for student, path in students.items()}
-    if given.gradescope:
+    book: dict[str, list[Mark]] = {}
+    ungraded: dict[str, str] = {}
+    for student, path in students.items():
+        try:
+            book[student] = grade_one(given, lab, student, path, folder.variant_of(lab, student, secret))
+        except (Unable, Misuse, OSError) as error:
+            ungraded[student] = f"Not graded: {error}"
+            print(printable(f"{student}: {ungraded[student]}"), file=sys.stderr)
+    if given.gradescope and book:
         gradebook.save(given.gradescope, gradebook.as_gradescope(*book.values()))
     if given.csv:
-        gradebook.save(given.csv, gradebook.as_csv(lab, book))
+        gradebook.save(given.csv, gradebook.as_csv(lab, book, ungraded))
     elif not given.gradescope:
-        sys.stdout.write(gradebook.as_csv(lab, book))
-    return 0
+        sys.stdout.write(gradebook.as_csv(lab, book, ungraded))
+    return 3 if ungraded else 0
 
 
 def positive(read: Callable[[Answers, str], float], example: str) -> Callable[[str], float]:

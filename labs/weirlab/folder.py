@@ -8,9 +8,9 @@ from pathlib import Path
 
 from .errors import Misuse, Wrong
 from .lab import Lab
+from .work import FEEDBACK_MARKER
 
 MARKER = ".weir-lab"
-FEEDBACK_MARKER = ".weir-feedback"
 MOST_BYTES = 1 << 20
 
 
@@ -83,8 +83,3 @@ def clear_feedback(folder: Path) -> None:
     if folder.is_symlink() or not (folder / FEEDBACK_MARKER).exists():
         raise Misuse(f"{folder} was not made by a check; move it away")
     shutil.rmtree(folder)
-
-
-def mark_feedback(folder: Path) -> None:
-    if folder.exists():
-        (folder / FEEDBACK_MARKER).write_text("The next check replaces this folder.\n")

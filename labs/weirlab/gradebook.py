@@ -17,7 +17,7 @@ def text_cell(text: str) -> str:
     return "'" + text if re.match(taken, text, re.IGNORECASE) else text
 
 
-def as_csv(lab: Lab, students: dict[str, list[Mark]]) -> str:
+def as_csv(lab: Lab, students: dict[str, list[Mark]], ungraded: dict[str, str]) -> str:
     out = io.StringIO()
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(["student", "lab", "score", "max_score", *(text_cell(part.title) for part in lab.parts),
@@ -26,6 +26,8 @@ def as_csv(lab: Lab, students: dict[str, list[Mark]]) -> str:
         hints = " ".join(f"{mark.part.title}: {mark.hint}" for mark in marks if mark.tried and mark.hint)
         writer.writerow([text_cell(student), lab.number, *total(marks), *(mark.score for mark in marks),
                          text_cell(hints)])
+    for student, why in ungraded.items():
+        writer.writerow([text_cell(student), lab.number, "", "", *("" for _ in lab.parts), text_cell(why)])
     return out.getvalue()
 
 

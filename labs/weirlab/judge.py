@@ -2,17 +2,19 @@
 import re
 import tempfile
 import textwrap
+import traceback
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from .errors import Wrong
-from .folder import clear_feedback, mark_feedback, read_handed_in
+from .errors import Unable, Wrong
+from .folder import clear_feedback, read_handed_in
 from .lab import Lab, Part
 from .process import Limits, Runner
 from .work import Work
 
 WIDTH = 100
+MARGIN = " " * 6
 
 
 @dataclass
@@ -43,6 +45,12 @@ def try_part(part: Part, work: Work, earlier: list[Mark]) -> Mark:
         return Mark(part, passed=True)
     except Wrong as wrong:
         return Mark(part, passed=False, hint=printable(str(wrong)), kept=tuple(work.kept))
+    except Unable:
+        raise
+    except Exception as error:  # A slip in a check must not pass for the student's.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise Unable(f"the check of '{part.title}' broke at {place.filename}:{place.lineno}: "
+                     f"{error!r}") from error
 
 
 def judge(weir: str, lab: Lab, submission: Path, variant: str, limits: Limits,
@@ -61,17 +69,21 @@ def judge(weir: str, lab: Lab, submission: Path, variant: str, limits: Limits,
             except Wrong as wrong:
                 work.missing[name] = str(wrong)
         marks: list[Mark] = []
-        try:
-            for part in lab.parts:
-                marks.append(try_part(part, work, marks))
-        finally:
-            if feedback:
-                mark_feedback(feedback)
+        for part in lab.parts:
+            marks.append(try_part(part, work, marks))
         return marks
 
 
 def total(marks: list[Mark]) -> tuple[int, int]:
     return sum(mark.score for mark in marks), sum(mark.part.points for mark in marks)
+
+
+def indented(line: str) -> list[str]:
+    """A line that is indented already is a command or code, and stays whole."""
+    if line.startswith(" "):
+        return [MARGIN + line]
+    return textwrap.wrap(line, WIDTH, initial_indent=MARGIN, subsequent_indent=MARGIN,
+                         break_on_hyphens=False, break_long_words=False)
 
 
 def report(lab: Lab, marks: list[Mark]) -> str:
@@ -80,8 +92,7 @@ def report(lab: Lab, marks: list[Mark]) -> str:
         word = "ok" if mark.passed else "FAIL" if mark.tried else "--"
         lines.append(f"{word:<5} {mark.part.title} ({mark.score}/{mark.part.points})")
         for line in mark.hint.splitlines() if mark.tried else []:
-            lines += textwrap.wrap(line, WIDTH, initial_indent=" " * 6, subsequent_indent=" " * 6,
-                                   break_on_hyphens=False, break_long_words=False)
+            lines += indented(line)
         if mark.kept:
-            lines.append(f"      See {', '.join(mark.kept)}")
+            lines += indented(f"See {', '.join(mark.kept)}")
     return "\n".join([*lines, "{} of {} points.".format(*total(marks))])

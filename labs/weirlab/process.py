@@ -86,7 +86,9 @@ class Runner:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
-    def run(self, argv: Sequence[str], folder: Path, environment: Mapping[str, str]) -> Outcome:
+    def run(self, argv: Sequence[str], folder: Path, environment: Mapping[str, str],
+            patience_s: float) -> Outcome:
+        started = time.monotonic()
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             self._enforce_time()
             try:
@@ -98,6 +100,9 @@ class Runner:
                 while not ends_soon(child):
                     self._enforce_time()
                     self._enforce_space([out, err])
+                    if time.monotonic() > started + patience_s:
+                        raise Wrong(f"Stopped: one run was still busy after {patience_s:g} s. Does something "
+                                    "go round for ever, such as messages that answer one another?")
             finally:
                 child.kill()
                 child.wait()

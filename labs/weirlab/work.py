@@ -1,5 +1,6 @@
 """What a check works in: a scratch folder with the lab's own files and only those handed in."""
 import json
+import math
 import os
 import shutil
 from pathlib import Path
@@ -12,6 +13,12 @@ from .process import Outcome, Runner
 EXIT_USAGE, EXIT_MACHINE = 2, 3
 # A student's WEIR_CREDITS or CPATH must not change a grade, so only these are inherited.
 INHERITED = ("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS")
+FEEDBACK_MARKER = ".weir-feedback"
+
+
+def make_feedback(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / FEEDBACK_MARKER).write_text("The next check replaces this folder.\n")
 
 
 def last_lines(text: str, count: int = 12) -> str:
@@ -41,18 +48,20 @@ class Work:
     def answers(self, name: str = "answers.txt") -> Answers:
         return Answers(name, self.text(name))
 
-    def run(self, *argv: object) -> Outcome:
+    def run(self, *argv: object, patience_s: float = math.inf) -> Outcome:
         words = [str(word) for word in argv]
         for name in self.missing.keys() & words:
             raise Wrong(self.missing[name])
-        return self._runner.run(words, self.folder, self._environment)
+        return self._runner.run(words, self.folder, self._environment, patience_s)
 
-    def weir(self, *argv: object) -> Outcome:
-        return self.run(self._weir, *argv)
+    def weir(self, *argv: object, patience_s: float = math.inf) -> Outcome:
+        return self.run(self._weir, *argv, patience_s=patience_s)
 
     def weir_json(self, command: str, *argv: object) -> Any:
         """What `weir COMMAND --json` prints; for `dump`, a list. Refused input is the student's."""
-        outcome = self.weir(command, "--json", *argv)
+        return self.parse(command, self.weir(command, "--json", *argv))
+
+    def parse(self, command: str, outcome: Outcome) -> Any:
         if outcome.status == EXIT_MACHINE and not outcome.out:
             raise Unable(last_lines(outcome.err))
         try:
@@ -80,7 +89,7 @@ class Work:
             source = self.folder / name
             if not self._feedback or not source.exists():
                 continue
-            self._feedback.mkdir(parents=True, exist_ok=True)
+            make_feedback(self._feedback)
             place = self._feedback / source.name
             if source.is_dir():
                 shutil.copytree(source, place, dirs_exist_ok=True)

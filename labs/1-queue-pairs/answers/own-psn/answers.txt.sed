@@ -1,0 +1,1 @@
+s/^asker_sends_on.*/asker_sends_on = reply/

@@ -1,0 +1,1 @@
+s/rq_psn = peer->psn/rq_psn = link->own.psn/

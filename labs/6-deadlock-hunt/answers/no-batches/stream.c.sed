@@ -1,0 +1,1 @@
+s/owed < WINDOW/owed < 1/

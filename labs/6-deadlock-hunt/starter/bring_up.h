@@ -1,0 +1,1 @@
+../../shared/bring_up.h

@@ -1,0 +1,3 @@
+s/weir_declare_credits\(.*\)/NULL/
+s/credits > 0 && //
+s/owed >= WINDOW/0/
