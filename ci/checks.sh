@@ -36,6 +36,18 @@ main_job() {
     expect 0 "" "$@" view hang.wtz -o hang.html
 }
 
+# starts_every_lab PREFIX
+starts_every_lab() {
+    local lab
+    for lab in "$checkout"/labs/[0-9]*; do
+        lab=${lab##*/}
+        expect 0 "" "$1/bin/weir" lab start "${lab%%-*}" "$lab" --student someone
+        [[ -s $lab/README.md ]] || fail "lab $lab came without its handout"
+        [[ ! -e $lab/Makefile ]] || PATH=$1/bin:$PATH quietly make -C "$lab"
+    done
+    [[ -z $(find "$1/share/weir" -path '*/answers/*') ]] || fail "the labs' answers were installed"
+}
+
 version() {
     sed -nE 's/^#define WEIR_VERSION_(MAJOR|MINOR|PATCH) //p' "$checkout/include/weir/version.h" | paste -sd.
 }
