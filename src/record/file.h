@@ -78,10 +78,9 @@ struct weir_file_header {
     uint32_t header_bytes, flags;
     uint32_t ranks;                  /* In the whole job. */
     uint32_t first_rank, rank_count; /* In this file. */
-    uint32_t
-        stopped_ms;   /* Unless 0: this long after `wall_ns`, weir found it alive and ended it. */
-    uint64_t job;     /* The same in every file of one run. */
-    uint64_t wall_ns; /* When the file was made, since 1970. 0 in a simulation. */
+    uint32_t stopped_ms; /* Unless 0: this long after `wall_ns`, weir last found it alive. */
+    uint64_t job;        /* The same in every file of one run. */
+    uint64_t wall_ns;    /* When the file was made, since 1970. 0 in a simulation. */
     uint64_t written;
     uint64_t flight_from; /* UINT64_MAX while the trace is full. */
     struct weir_extent sections[8];

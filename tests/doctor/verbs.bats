@@ -134,6 +134,26 @@ stop() {
     doctor_says "^stalled: receiver-not-ready"
 }
 
+@test "a copy of a job's trace, made after its stall is reported, has the live verdict" {
+    start --stall 500ms --on-stall report -- verbs_credits --bug no-wake
+    eventually grep -q '^Next: ' exec.log
+    cp -R run.trace copy
+    run -1 weir doctor copy
+    [[ $output == "deadlock: never-retried"* ]]
+}
+
+@test "a reported stall is forgotten if the command then ends by itself" {
+    mkfifo go
+    # shellcheck disable=SC2016
+    start --stall 500ms --on-stall report -- sh -c \
+        'verbs-mistakes idle sleep & read -r pids <go; kill -KILL $pids; wait'
+    eventually grep -q '^Next: ' exec.log
+    weir doctor --json run.trace | jq -r '.processes[].pid' | xargs >go
+    wait "$job"
+    job=
+    doctor_says "^unknown.*could still move"
+}
+
 @test "a server that waits for its client is running" {
     start -- verbs-mistakes no-client sleep
     eventually doctor_says "^running.*waiting for a peer"

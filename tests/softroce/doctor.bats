@@ -14,6 +14,24 @@ END
     weir dump --kind credit ./*credit-as-slot.trace | grep -q 'send-slots .* value=-1 '
 }
 
+@test "a stalled job is left running, and the hosts' folders then explain it" {
+    timeout --foreground 300 weir exec --nic verbs --stall 2s -o run.trace -- \
+        verbs_credits --bug wide-window >exec.log 2>&1 3>&- &
+    local job=$! files
+    eventually grep -q '^Next: ' exec.log
+    files=(run.trace/*.wtr)
+    mkdir -p gathered/{one,two}
+    cp "${files[0]}" gathered/one
+    run -1 weir doctor gathered
+    says "not in the trace"
+    cp "${files[1]}" gathered/two
+    run -1 weir doctor --json gathered
+    gives '.verdict == "deadlock" and .cause == "credit-withheld"'
+    # shellcheck disable=SC2046 # It fails unless both are still there.
+    kill $(jq '.processes[].pid' <<<"$output")
+    wait "$job" || true
+}
+
 @test "causes are inferred from both ends' counts" {
     diagnoses --nic verbs <<END
 verbs-mistakes rnr-srq pause; stalled: receiver-not-ready; Rank 1's shared receive queue behind QP 0x

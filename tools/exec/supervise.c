@@ -14,6 +14,7 @@
 #include "console/program.h"
 #include "exec/family.h"
 #include "exec/job.h"
+#include "trace/trace.h"
 
 /* How long processes that outlive the command may stand still before they are given up. */
 #define GRACE_NS WEIR_SECOND
@@ -109,6 +110,7 @@ static void act_on_stall(struct weir_exec_job *job, struct weir_verdict *verdict
     }
     outcome->told = true;
     weir_stage_keep_trace(job);
+    weir_job_mark_alive(job); /* A copy of the trace has no lock to show it. */
     job->stalled_at = job->progress;
     if (job->speaks) {
         fprintf(stderr, "%s: nothing has moved for %s\n", g_get_prgname(),
@@ -119,8 +121,11 @@ static void act_on_stall(struct weir_exec_job *job, struct weir_verdict *verdict
         hold_family(job);
 }
 
-static void forget_stall(struct weir_exec_outcome *outcome)
+static void forget_stall(struct weir_exec_job *job)
 {
+    struct weir_exec_outcome *outcome = job->outcome;
+    if (outcome->trace_path)
+        weir_trace_folder_unmark(outcome->trace_path);
     outcome->stalled = outcome->told = false;
     g_clear_pointer(&outcome->verdict, weir_verdict_free);
 }
@@ -132,7 +137,7 @@ static void watch_for_stall(struct weir_exec_job *job)
     if (outcome->stalled && job->progress != job->stalled_at && !outcome->interrupted) {
         if (job->speaks)
             fprintf(stderr, "%s: the job is moving again\n", g_get_prgname());
-        forget_stall(outcome);
+        forget_stall(job);
     }
     struct weir_verdict *verdict = !outcome->stalled && still_ns >= job->plan->stall_ns
                                        ? weir_stall_diagnose(job, still_ns)
@@ -263,7 +268,7 @@ static void conclude(struct weir_exec_job *job)
 {
     struct weir_exec_outcome *outcome = job->outcome;
     if (outcome->told && !outcome->signal && !outcome->interrupted)
-        forget_stall(outcome);
+        forget_stall(job);
     if (!outcome->verdict)
         outcome->stalled = (outcome->verdict = weir_shared_verdict(job)) != NULL;
     if (!outcome->verdict)

@@ -12,6 +12,8 @@
 #include "trace/source.h"
 #include "trace/trace.h"
 
+#define FRESH_MARK_MS 5000
+
 static int compare_paths(gconstpointer a, gconstpointer b)
 {
     return strverscmp(*(char *const *)a, *(char *const *)b);
@@ -135,7 +137,15 @@ enum weir_status weir_trace_folder_join(const char *path, uint64_t job, struct w
     return why.status == WEIR_OK ? WEIR_OK : WEIR_FAIL(error, why.status, "%s", why.message);
 }
 
-void weir_trace_folder_mark_alive(const char *path)
+/* A fresh mark stands, or a second signal would move it past the tidying that the first began. */
+static uint32_t mark_for(const struct weir_file_header *header)
+{
+    int64_t ms = (g_get_real_time() - (int64_t)(header->wall_ns / 1000)) / 1000 + 1;
+    bool fresh = header->stopped_ms && ms - header->stopped_ms < FRESH_MARK_MS;
+    return fresh ? header->stopped_ms : (uint32_t)CLAMP(ms, 1, UINT32_MAX);
+}
+
+static void mark_files(const char *path, bool alive)
 {
     g_autoptr(GPtrArray) paths = weir_folder_list(path, NULL);
     for (guint i = 0; paths && i < paths->len; i++) {
@@ -143,13 +153,22 @@ void weir_trace_folder_mark_alive(const char *path)
         int fd = open(paths->pdata[i], O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
         if (fd < 0)
             continue;
-        if (read_header(fd, &header) && !header.stopped_ms && weir_file_is_held(fd)) {
-            int64_t ms = (g_get_real_time() - (int64_t)(header.wall_ns / 1000)) / 1000 + 1;
-            header.stopped_ms = (uint32_t)CLAMP(ms, 1, UINT32_MAX);
-            if (pwrite(fd, &header.stopped_ms, sizeof header.stopped_ms,
-                       offsetof(struct weir_file_header, stopped_ms)) < 0)
+        if (read_header(fd, &header) && (!alive || weir_file_is_held(fd))) {
+            uint32_t mark = alive ? mark_for(&header) : 0;
+            if (mark != header.stopped_ms &&
+                pwrite(fd, &mark, sizeof mark, offsetof(struct weir_file_header, stopped_ms)) < 0)
                 g_debug("cannot mark %s", (char *)paths->pdata[i]);
         }
         close(fd);
     }
+}
+
+void weir_trace_folder_mark_alive(const char *path)
+{
+    mark_files(path, true);
+}
+
+void weir_trace_folder_unmark(const char *path)
+{
+    mark_files(path, false);
 }

@@ -72,8 +72,10 @@ enum weir_status weir_trace_folder_prepare(const char *path, struct weir_error *
 /* The same for a folder that several commands share, as under a launcher. It leaves the files whose
  * header has this `job`, and those of other hosts. */
 enum weir_status weir_trace_folder_join(const char *path, uint64_t job, struct weir_error *error);
-/* Call before ending a job. It notes which processes were alive until then, so that a reader can
- * tell them from those that had died by themselves. */
+/* Call before ending a job, or on finding it stalled. It notes which processes were alive until
+ * then, so that a reader, even of a copy, can tell them from those that had died by themselves. */
 void weir_trace_folder_mark_alive(const char *path);
+/* For a job that has moved again. */
+void weir_trace_folder_unmark(const char *path);
 
 #endif

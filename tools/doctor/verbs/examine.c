@@ -71,8 +71,8 @@ static void grade_hang(const struct weir_verbs_facts *facts, struct weir_verdict
     } else if (facts->still) {
         verdict->kind = kind_of_hang(facts, verdict->cause);
     } else {
-        weir_say(verdict, " That is how things stood when the job was killed; the trace does not "
-                          "show that it lasted.");
+        weir_say(verdict, " That is how things stood when the job was killed or its trace copied; "
+                          "the trace does not show that it lasted.");
     }
     if (failed && verdict->cause != WEIR_CAUSE_PEER_GONE)
         weir_cite(verdict, failed->about->rank, weir_mark_of(&failed->last), "Rank %u %s.",
@@ -128,7 +128,8 @@ static bool say_what_is_missing(const struct weir_verbs_facts *facts, struct wei
             weir_say(verdict,
                      process->file.present
                          ? "Some of rank %u's records are lost, so its state is not known."
-                         : "Rank %u's file is missing, so its state is not known.",
+                         : "Rank %u's file is missing, so its state is not known. If it ran on "
+                           "another host, gather the hosts' folders into one.",
                      rank);
         else if (*process->about->unseen && !facts->over)
             weir_say(verdict, "Rank %u uses %s, whose traffic is not recorded.", rank,
@@ -268,8 +269,8 @@ static bool find_bad_end(const struct weir_verbs_facts *facts, struct weir_verdi
 
 static void say_cut_short(const struct weir_verbs_facts *facts, struct weir_verdict *verdict)
 {
-    weir_say(verdict,
-             "The trace ends while the job could still move: it was killed, or stopped early.");
+    weir_say(verdict, "The trace ends while the job could still move: it was killed or stopped "
+                      "early, or this is a copy made while it ran.");
     for (const struct weir_process_facts *process = facts->processes;
          process < facts->processes + facts->info->ranks; process++) {
         if (!process->file.stopped_t && process->fate != WEIR_FATE_VANISHED)
