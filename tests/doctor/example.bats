@@ -1,4 +1,4 @@
-# examples/credits, and the page that debugs it.
+# examples/credits. docs/walkthrough.md, which debugs it, is a test of its own.
 load ../support/launch
 load ../support/doctor
 
@@ -22,21 +22,4 @@ END
         (map(.seq) | max) as $last | length < 200 and $last - $cited > 1000 * 64 * 2 and
         ($cited / $last | . > 0.45 and . < 0.55) and
         any(.seq == $cited and .ledger == "credits" and .why == "send" and .delta == -1)'
-}
-
-# blocks KIND: the page's code blocks of that kind, joined.
-blocks() {
-    sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$WEIRTEST_SOURCE/docs/walkthrough.md"
-}
-
-anonymous() {
-    sed -E 's/pid [0-9]+ on [^ ]+\./pid./g'
-}
-
-@test "the walkthrough's commands print what it shows" {
-    ln -s "$WEIRTEST_SOURCE"/{examples,include} .
-    run -0 timeout 300 bash -c "$(blocks sh)"
-    diff <(blocks text | anonymous) <(anonymous <<<"$output")
-    grep -q '<svg' credits.svg
-    grep -q credit-leaked run.html
 }
