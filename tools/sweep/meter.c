@@ -23,6 +23,7 @@ struct level {
 
 struct rank {
     struct level receive, unexpected, pinned;
+    bool leaving; /* Closing its connections is not part of the workload. */
     unsigned stalled_queues;
     uint64_t stalled_since, stalled_ns;
 };
@@ -179,6 +180,10 @@ static void note_queue(struct weir_meter *meter, const struct weir_record *recor
 void weir_meter_note(void *user, const struct weir_record *record, WEIR_UNUSED const void *extra)
 {
     struct weir_meter *meter = user;
+    struct rank *rank = &meter->ranks[record->rank];
+    rank->leaving |= record->kind == WEIR_KIND_CALL && record->call.call == WEIR_CALL_DRAIN;
+    if (rank->leaving && record->kind != WEIR_KIND_WAKE)
+        return;
     switch (record->kind) {
     case WEIR_KIND_CALL:
         note_send(meter, record);

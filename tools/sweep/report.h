@@ -10,7 +10,7 @@ enum {
 
 /* The table is printed a row at a time, as the points are run. */
 void weir_sweep_print_heading(const struct weir_sweep *sweep);
-void weir_sweep_print_row(const struct weir_sweep *sweep, size_t point);
+void weir_sweep_print_row(const struct weir_sweep *sweep, size_t index);
 /* What went wrong at the points that did not end as expected. */
 void weir_sweep_print_troubles(const struct weir_sweep *sweep, FILE *out);
 

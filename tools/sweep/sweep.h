@@ -38,7 +38,7 @@ struct weir_sweep {
 
 /* Checks all that the points share. End it either way. */
 enum weir_status weir_sweep_begin(struct weir_sweep *sweep, struct weir_error *error);
-void weir_sweep_run_point(struct weir_sweep *sweep, size_t point);
+void weir_sweep_run_point(struct weir_sweep *sweep, size_t index);
 void weir_sweep_end(struct weir_sweep *sweep);
 
 static inline const struct weir_variable *weir_sweep_variable(const struct weir_sweep *sweep,
