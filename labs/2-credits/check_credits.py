@@ -44,7 +44,7 @@ def must_fill(work: Work, scenario: str, credits: int, hint: str, *options: str)
         withheld = work.weir_json("dump", "stalls.trace", "--kind", "withhold")
         if any(record.get("ledger") == "allowance" for record in withheld) and options:
             hint = "Credit messages waited for an allowance. How many of them are on their way at once?"
-        raise Wrong(f"{credits} credits give {share:.1%} of the link's rate, and {FULL:.0%} is needed. {hint}")
+        raise Wrong(f"{credits} credits give {share:.1%} of the link's rate, under {FULL:.0%}. {hint}")
 
 
 def must_be_fewest(work: Work, scenario: str, credits: int, hint: str, *options: str) -> None:

@@ -40,7 +40,7 @@ def mpirun(work: Work, ranks: int, *command: object) -> tuple[Any, str]:
 
 @LAB.part("A prediction is made", points=1)
 def predicted(work: Work) -> None:
-    work.answers().choice("prediction", ("slow", "hang", "error"))
+    work.answers().choice("prediction", ("finish", "hang"))
 
 
 @LAB.part("The longest row that works is found", points=2)
@@ -101,8 +101,6 @@ def pair(work: Work) -> None:
     must_exchange(work, 2, "What must the other rank do before each of these calls can return?")
 
 
-@LAB.part("So do three ranks, and four", points=2, needs=pair)
+@LAB.part("So do three ranks", points=2, needs=pair)
 def ring(work: Work) -> None:
-    for ranks in 3, 4:
-        must_exchange(work, ranks, f"Draw a ring of {ranks}, with an arrow from each rank to the one that "
-                      "it waits for.")
+    must_exchange(work, 3, "Draw a ring of 3, with an arrow from each rank to the one that it waits for.")

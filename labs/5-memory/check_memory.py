@@ -8,7 +8,7 @@ LAB = Lab("Memory at scale", hand_in=["answers.txt"])
 
 # The handout's big machine, and its demands on a design.
 JOB_RANKS, NODE_RANKS = 100_000, 128
-RANKS, MOST_MEMORY, MOST_RNR, MOST_NS = 1024, 1 << 20, 1000, 1_000_000
+RANKS, MOST_MEMORY, MOST_NS = 1024, 1 << 20, 1_000_000
 TUNABLE = ("credits", "credit_window", "credit_reserve", "srq", "srq_buffers", "srq_low", "srq_budget",
            "srq_share", "eager_limit", "fragment_bytes", "rnr_timer")
 
@@ -86,10 +86,9 @@ def absorbs(work: Work) -> None:
     point = sweep(work, "gather.weir", {"ranks": [RANKS]}, *design_options(work))[0]
     if point["verdict"] != "ok":
         raise Wrong(f"The gather does not finish: {point['summary']}")
-    if point["rnr"] > MOST_RNR:
-        raise Wrong(f"Senders found no receive {point['rnr']:,} times, and may {MOST_RNR:,} times. A burst "
-                    "needs many buffers. How much of each buffer does a message use?")
+    if point["rnr"]:
+        raise Wrong(f"Senders found no receive {point['rnr']:,} times. A burst needs many buffers. "
+                    "How much of each buffer does a message use?")
     if point["time_ns"] > MOST_NS:
-        hint = ("What does a sender do after an RNR, and what becomes of a message above eager_limit?"
-                if point["rnr"] else "What must rank 0 do for each new peer, or for each message?")
-        raise Wrong(f"The gather takes {point['time_ns'] / 1e6:.2f} ms, and may take {MOST_NS / 1e6:g}. {hint}")
+        raise Wrong(f"The gather takes {point['time_ns'] / 1e6:.2f} ms, and may take {MOST_NS / 1e6:g}. "
+                    "What must rank 0 do for each new peer, and for each message above eager_limit?")

@@ -3,4 +3,4 @@ s/^(per_peer) =.*/\1 = 150336/
 s/^(per_node) =.*/\1 = 1792GiB/
 s/^(crossover) =.*/\1 = 9/
 s/^(neighbours) =.*/\1 = per-peer/
-s/^(design) =.*/\1 = srq=on srq_buffers=880 eager_limit=512 fragment_bytes=512/
+s/^(design) =.*/\1 = srq=on srq_buffers=512 eager_limit=512 fragment_bytes=512/
