@@ -29,7 +29,7 @@ WEIR_API const struct weir_port_facts *weir_port_facts(void);
 /* Takes a seat; once in a process, and once more in a forked child, which must leave its parent's
  * node alone. The node supplies the hooks that concern the wire. The others are called with its
  * lock held, from the program's threads or the fallback thread. Gives 0 or an errno. */
-int weir_node_join(const struct weir_model_hooks *hooks, void *host, struct weir_node **node,
+int weir_node_join(const struct weir_model_hooks *hooks, void *host, struct weir_node **joined,
                    struct weir_error *error);
 /* Only between weir_node_enter() and weir_node_leave(), or in a hook. */
 struct weir_model_device *weir_node_device(struct weir_node *node);

@@ -84,8 +84,8 @@ static void stop(pid_t child)
     MUST(kill(child, SIGSTOP) == 0 && waitpid(child, NULL, WUNTRACED) == child);
 }
 
-/* A stopped peer, whose ring is full, is outwaited and holds up nobody else. The pause only gives a
- * wrong timeout its chance. */
+/* A stopped peer is outwaited, and holds up nobody else even when its ring is full. The pauses only
+ * give a wrong timeout its chance. */
 static int stopped(void)
 {
     int other_line;
@@ -106,6 +106,7 @@ static int stopped(void)
     fill(0, BIG, 7);
     stop(child);
     post(&channel, IBV_WR_RDMA_WRITE, 0, 1, 0);
+    usleep(50000); /* With room in the ring, since a QP that cannot resend spends no retries. */
     post(&channel, IBV_WR_RDMA_WRITE, 0, BIG, 0);
     post(&elsewhere, IBV_WR_RDMA_WRITE, 0, BIG, 0);
     MUST(complete(&host).qp_num == elsewhere.qp->qp_num);

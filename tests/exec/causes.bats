@@ -24,14 +24,16 @@ blames() {
 @test "not-connected" { blames peer-in-init not-connected; }
 @test "peer-gone" { blames peer-killed peer-gone; }
 
-# The pause outlasts both --stall and the server's retries, which add up to 0.54 s.
+# The server's main thread alone is let go, to write its address, so its device is sure to be stopped
+# when the client sends. The pause outlasts --stall and the client's retries, which add up to 0.54 s.
 @test "a peer at a breakpoint is not called dead, and goes on afterwards" {
     local port
     port=$(free_port)
     local command=(ibv_rc_pingpong -e -n 20 -p "$port")
-    run -0 weir_exec --fabric "test-$SRANDOM" --stall 600ms --expect ok -- pair "$port" "${command[@]}" -- \
+    run -0 weir_exec --fabric "test-$SRANDOM" --stall 600ms --expect ok -- pair "$port" \
         gdb -batch -readnever -return-child-result -ex 'set debuginfod enabled off' \
-        -ex 'set breakpoint pending on' -ex 'break ibv_get_cq_event' -ex 'ignore 1 5' -ex run \
-        -ex 'shell sleep 1.5' -ex delete -ex continue --args "${command[@]}" 127.0.0.1
-    [[ $output == *"hit Breakpoint 1"* && $(grep -c '^20 iters in' <<<"$output") == 2 ]]
+        -ex 'set breakpoint pending on' -ex 'tbreak accept' -ex run -ex 'tbreak write' -ex continue \
+        -ex 'set scheduler-locking on' -ex finish -ex 'shell sleep 1.5' \
+        -ex 'set scheduler-locking off' -ex continue --args "${command[@]}" -- "${command[@]}" 127.0.0.1
+    [[ $output == *"hit Temporary breakpoint 2"* && $(grep -c '^20 iters in' <<<"$output") == 2 ]]
 }
