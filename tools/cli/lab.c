@@ -11,8 +11,7 @@ int weir_command_lab(int argc, char **argv)
 {
     struct weir_error error = {0};
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *script =
-        g_canonicalize_filename("../../share/weir/labs/main.py", self ? self : "/");
+    g_autofree char *script = weir_installed_path("share/weir/labs/main.py");
     if (!self || access(script, R_OK) != 0) {
         weir_error_set(&error, WEIR_ERR_SYSTEM, "cannot read %s, which is installed with weir: %s",
                        script, g_strerror(errno));

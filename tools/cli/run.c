@@ -7,7 +7,7 @@ static int run_one(const char *source, const struct weir_launch_options *options
 {
     struct weir_outcome outcome;
     struct weir_error error;
-    if (weir_case_run_here(source, options, &outcome, &error) != WEIR_OK)
+    if (!weir_case_run_here(source, options, &outcome, &error))
         return weir_cli_fail(&error);
     int status = weir_outcome_report(&outcome, options->json);
     weir_outcome_clear(&outcome);

@@ -54,6 +54,13 @@ char *weir_program_find(const char *name, struct weir_error *error)
     return NULL;
 }
 
+char *weir_installed_path(const char *relative)
+{
+    g_autofree char *command = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *path = g_build_filename(command ? command : "", "../..", relative, NULL);
+    return g_canonicalize_filename(path, "/");
+}
+
 static void die_with_parent(void *parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);

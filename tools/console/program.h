@@ -21,6 +21,10 @@ enum {
 /* The program's absolute path, to be freed; or NULL, with an error that names its package. */
 char *weir_program_find(const char *name, struct weir_error *error);
 
+/* The path of a file that is installed with the command, such as "lib/weir/tap", to be freed. It is
+ * found from the command's own place, so an installation can be moved. */
+char *weir_installed_path(const char *relative);
+
 /* Runs a program to its end in `folder` (or here, if NULL) and gives what it printed, to be
  * unreffed; or NULL, with an error that quotes its complaint. A NUL follows the bytes. */
 GBytes *weir_program_read(const char *const *argv, const char *folder, struct weir_error *error);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "console/program.h"
 #include "exec/job.h"
 
 #define STAND_IN "libibverbs.so.1"
@@ -59,9 +60,8 @@ static bool is_static(const char *path)
 static char *find_libraries(struct weir_exec_job *job, const char *kind, const char *needed,
                             struct weir_error *error)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *relative = g_build_filename(self ? self : "", "../../lib/weir", kind, NULL);
-    g_autofree char *folder = g_canonicalize_filename(relative, "/");
+    g_autofree char *relative = g_build_filename("lib/weir", kind, NULL);
+    g_autofree char *folder = weir_installed_path(relative);
     g_autofree char *library = g_build_filename(folder, needed, NULL);
     if (access(library, R_OK) != 0) {
         weir_error_set(error, WEIR_ERR_SYSTEM, "cannot read %s, which is installed with weir: %s",

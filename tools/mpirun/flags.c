@@ -7,8 +7,9 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "console/program.h"
 
-#define COMPONENT_FOLDER "../lib/weir/openmpi"
+#define COMPONENT_FOLDER "lib/weir/openmpi"
 #define COMPONENT "mca_btl_weir.so"
 
 /* Each of these frameworks has components with a network or shared memory of their own. osc/sm
@@ -92,9 +93,7 @@ static enum weir_status set_component_path(GPtrArray *variables, struct weir_err
         return WEIR_FAIL(error, WEIR_ERR_UNSUPPORTED,
                          "this Weir was built without its Open MPI component: %s",
                          WEIR_OMPI_TROUBLE);
-    g_autofree char *command = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *bin = g_path_get_dirname(command ? command : "");
-    g_autofree char *folder = g_canonicalize_filename(COMPONENT_FOLDER, bin);
+    g_autofree char *folder = weir_installed_path(COMPONENT_FOLDER);
     g_autofree char *component = g_build_filename(folder, COMPONENT, NULL);
     if (!g_file_test(component, G_FILE_TEST_EXISTS))
         return WEIR_FAIL(error, WEIR_ERR_UNSUPPORTED, "%s is missing; install Weir again",

@@ -17,12 +17,12 @@ enum {
     ANSWERS
 };
 
-enum weir_status weir_case_run_here(const char *source, const struct weir_launch_options *options,
-                                    struct weir_outcome *outcome, struct weir_error *error)
+bool weir_case_run_here(const char *source, const struct weir_launch_options *options,
+                        struct weir_outcome *outcome, struct weir_error *error)
 {
     struct weir_scenario *scenario = weir_scenario_load(source, error);
     if (!scenario)
-        return error->status;
+        return false;
     struct weir_launch_plan plan;
     weir_launch_plan_init(&plan);
     bool ran = weir_settings_read_environment(&plan.settings, error) == WEIR_OK &&
@@ -31,7 +31,7 @@ enum weir_status weir_case_run_here(const char *source, const struct weir_launch
                weir_scenario_run(scenario, &plan, outcome, error) == WEIR_OK;
     weir_launch_plan_clear(&plan);
     weir_scenario_free(scenario);
-    return ran ? WEIR_OK : error->status;
+    return ran;
 }
 
 /* Preparing a folder empties it, and refuses if it holds anything but a trace. */
@@ -52,7 +52,7 @@ static int run_as_child(const struct weir_case *test, struct weir_launch_options
     dup2(answers[OUTPUT], STDOUT_FILENO);
     dup2(answers[COMPLAINTS], STDERR_FILENO);
     options.output = test->trace_path;
-    if (weir_case_run_here(test->source, &options, &outcome, &error) != WEIR_OK)
+    if (!weir_case_run_here(test->source, &options, &outcome, &error))
         return weir_cli_fail(&error);
     if (!outcome.signal && weir_outcome_as_expected(&outcome))
         drop_trace(&outcome);

@@ -34,9 +34,9 @@ struct weir_suite {
     size_t count, totals[WEIR_CASE_RESULTS];
 };
 
-/* Runs one scenario in this process. An error leaves no outcome to clear. */
-enum weir_status weir_case_run_here(const char *source, const struct weir_launch_options *options,
-                                    struct weir_outcome *outcome, struct weir_error *error);
+/* Runs one scenario in this process. Failing to start leaves no outcome to clear. */
+bool weir_case_run_here(const char *source, const struct weir_launch_options *options,
+                        struct weir_outcome *outcome, struct weir_error *error);
 /* Runs it in a child, and fills in the rest of the case. The caller must have blocked `signals`,
  * which hold SIGCHLD and those that interrupt. Gives the one that interrupted it, or 0. */
 int weir_case_run(struct weir_case *test, const struct weir_launch_options *options,
