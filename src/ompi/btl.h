@@ -5,6 +5,7 @@
  *     module.c      peers, through the modex; progress; failure
  *     send.c        active messages
  *     rdma.c        registration, put, get and atomics
+ *     spares.c      memory for those, used again
  *     vigil.c       telling the trace which MPI call a rank is blocked in */
 #ifndef WEIR_OMPI_BTL_H
 #define WEIR_OMPI_BTL_H
@@ -51,6 +52,11 @@ int weir_btl_result(enum weir_status status);
 /* send.c and rdma.c fill in their parts of the module. */
 int weir_btl_offer_sends(mca_btl_base_module_t *module);
 void weir_btl_offer_rdma(mca_btl_base_module_t *module);
+
+/* spares.c: as malloc and free. */
+void *weir_btl_take(size_t size);
+void weir_btl_give(void *bytes);
+void weir_btl_free_spares(void);
 
 /* vigil.c */
 extern unsigned weir_btl_patience_ms;

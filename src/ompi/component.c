@@ -206,6 +206,7 @@ int weir_btl_finalize(WEIR_BTL_UNUSED mca_btl_base_module_t *module)
         weir_btl_complain("warning: while closing: %s", weir_status_message(status));
     weir_btl.join = NULL;
     weir_btl.context = NULL;
+    weir_btl_free_spares();
     return OPAL_SUCCESS;
 }
 

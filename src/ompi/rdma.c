@@ -24,14 +24,14 @@ static handle_t *register_memory(WEIR_BTL_UNUSED mca_btl_base_module_t *module,
     bool window = endpoint == MCA_BTL_ENDPOINT_ANY;
     unsigned as = (flags == MCA_BTL_REG_FLAG_REMOTE_READ ? WEIR_MEMORY_READ_ONLY : 0) |
                   (window ? 0 : WEIR_MEMORY_CACHED);
-    handle_t *handle = malloc(sizeof *handle);
+    handle_t *handle = weir_btl_take(sizeof *handle);
     if (handle && weir_memory_register(weir_btl.context, base, size, as, &handle->key) == WEIR_OK) {
         handle->base = (uintptr_t)base;
         return handle;
     }
     if (window)
         weir_btl_complain("cannot register a window: %s", weir_context_error(weir_btl.context));
-    free(handle);
+    weir_btl_give(handle);
     return NULL;
 }
 
@@ -40,7 +40,7 @@ static int deregister_memory(WEIR_BTL_UNUSED mca_btl_base_module_t *module, hand
     if (handle == &local_only)
         return OPAL_SUCCESS;
     enum weir_status status = weir_memory_deregister(weir_btl.context, &handle->key);
-    free(handle);
+    weir_btl_give(handle);
     return weir_btl_result(status);
 }
 
@@ -76,7 +76,7 @@ static void on_done(WEIR_BTL_UNUSED struct weir_context *context, void *user,
 {
     struct transfer *transfer = user;
     call_back(transfer, weir_btl_result(status));
-    free(transfer);
+    weir_btl_give(transfer);
 }
 
 /* In Weir a rank is not its own peer, and needs no network to reach its own memory. */
@@ -107,7 +107,7 @@ static int start(const struct transfer *wanted)
         do_at_home(wanted);
         return OPAL_SUCCESS;
     }
-    struct transfer *transfer = malloc(sizeof *transfer);
+    struct transfer *transfer = weir_btl_take(sizeof *transfer);
     if (!transfer)
         return OPAL_ERR_OUT_OF_RESOURCE;
     *transfer = *wanted;
@@ -120,7 +120,7 @@ static int start(const struct transfer *wanted)
                   .done = on_done, .user = transfer),
         NULL);
     if (status != WEIR_OK)
-        free(transfer);
+        weir_btl_give(transfer);
     return weir_btl_result(status);
 }
 

@@ -41,7 +41,7 @@ static mca_btl_base_descriptor_t *allocate(mca_btl_base_module_t *module,
                                            uint32_t flags)
 {
     struct descriptor *descriptor =
-        size <= module->btl_max_send_size ? malloc(sizeof *descriptor + size) : NULL;
+        size <= module->btl_max_send_size ? weir_btl_take(sizeof *descriptor + size) : NULL;
     if (!descriptor)
         return NULL;
     *descriptor = (struct descriptor){
@@ -57,7 +57,7 @@ static mca_btl_base_descriptor_t *allocate(mca_btl_base_module_t *module,
 static int release(WEIR_BTL_UNUSED mca_btl_base_module_t *module,
                    mca_btl_base_descriptor_t *descriptor)
 {
-    free(descriptor);
+    weir_btl_give(descriptor);
     return OPAL_SUCCESS;
 }
 
