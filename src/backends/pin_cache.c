@@ -16,6 +16,7 @@
 #include "backends/nic_wrapper.h"
 #include "base/bytes.h"
 #include "base/list.h"
+#include "base/pool.h"
 #include "base/units.h"
 #include "record/ledger.h"
 
@@ -40,6 +41,7 @@ struct cache {
     void *index[WEIR_REGION_TRANSIENT];
     struct weir_list idle; /* Least recently used first. */
     uint64_t idle_bytes;
+    struct weir_pool pool;
     struct pin **pins; /* By region id. */
     size_t pin_count;
 
@@ -78,7 +80,7 @@ static void unpin(struct cache *cache, struct pin *pin)
     inner->ops->region_deregister(inner, pin->region.id);
     weir_account_move(&cache->pinned, -(int64_t)charge_for(pin->range), WEIR_WHY_RELEASE);
     cache->pins[pin->region.id] = NULL;
-    free(pin);
+    weir_pool_give(&cache->pool, pin);
 }
 
 static void end_idleness(struct cache *cache, struct pin *pin)
@@ -168,7 +170,7 @@ static struct pin *new_pin(struct cache *cache, uint32_t id)
         cache->pins = pins;
         cache->pin_count = count;
     }
-    return cache->pins[id] = malloc(sizeof(struct pin));
+    return cache->pins[id] = weir_pool_take(&cache->pool);
 }
 
 static void explain(struct cache *cache, const struct weir_error *reason)
@@ -264,6 +266,7 @@ static void close_cache(struct weir_nic *nic)
             unpin(cache, cache->pins[id]);
     weir_map_watch_close(cache->watch);
     cache->wrapper.inner->ops->close(cache->wrapper.inner);
+    weir_pool_free(&cache->pool);
     free(cache->pins);
     free(cache);
 }
@@ -287,6 +290,7 @@ enum weir_status weir_pin_cache_wrap(const struct weir_settings *settings,
     cache->wrapper.ops.close = close_cache;
     cache->owner = (struct weir_owner){recorder, WEIR_NO_PEER, .lane = WEIR_NO_LANE};
     cache->pinned = weir_account_of(&cache->owner, WEIR_LEDGER_PINNED_BYTES);
+    cache->pool.object_bytes = sizeof(struct pin);
     cache->caching = pinning == WEIR_PINS_PAGES;
     cache->settings = *settings;
     cache->limit = WEIR_GIVEN(settings, pin_limit) ? settings->pin_limit

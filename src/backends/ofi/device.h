@@ -117,6 +117,8 @@ struct weir_ofi {
     uint32_t place_count;
     struct weir_ofi_region *regions;
     uint32_t region_count, free_region;
+    uint64_t keys[32]; /* As many as getrandom() promises to give in one call. */
+    size_t keys_left;
     struct fid_mr *empty_region;
     uint8_t empty_byte;
 

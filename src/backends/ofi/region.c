@@ -32,16 +32,17 @@ static bool grow(struct weir_ofi *device)
 static int expose(struct weir_ofi *device, void *base, size_t length, unsigned use,
                   struct weir_region *region)
 {
-    uint64_t access = 0, random;
+    uint64_t access = 0;
     if (use & (WEIR_REGION_REMOTE_READ | WEIR_REGION_REMOTE_ATOMIC))
         access |= FI_REMOTE_READ;
     if (use & (WEIR_REGION_REMOTE_WRITE | WEIR_REGION_REMOTE_ATOMIC))
         access |= FI_REMOTE_WRITE;
     if (!access)
         return 0;
-    if (getrandom(&random, sizeof random, 0) < 0)
+    if (!device->keys_left && getrandom(device->keys, sizeof device->keys, 0) < 0)
         return -errno;
-    region->remote.key |= random & ~SKEW;
+    device->keys_left = (device->keys_left ? device->keys_left : WEIR_LEN(device->keys)) - 1;
+    region->remote.key |= device->keys[device->keys_left] & ~SKEW;
     return fi_mr_reg(device->domain, base, length, access, 0, region->remote.key, 0,
                      &device->regions[region->id].mr, NULL);
 }
