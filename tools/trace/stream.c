@@ -58,14 +58,14 @@ static bool take_extra(struct weir_stream *stream, size_t length)
     return true;
 }
 
-static bool makes_sense(const struct weir_source *source, const struct weir_record *record)
+static inline bool makes_sense(const struct weir_source *source, const struct weir_record *record)
 {
     return record->kind > WEIR_KIND_MORE && record->seq > 0 &&
            weir_source_has_rank(source, record->rank) && record->peer >= WEIR_NO_PEER &&
            record->peer < (int32_t)source->header.ranks;
 }
 
-bool weir_stream_next(struct weir_stream *stream)
+WEIR_SELDOM static bool next_with_care(struct weir_stream *stream)
 {
     struct weir_record *record = &stream->moment.record;
     for (const struct weir_record *slot; (slot = peek(stream));) {
@@ -86,4 +86,19 @@ bool weir_stream_next(struct weir_stream *stream)
         stream->bad_slots++;
     }
     return false;
+}
+
+/* Nine records in ten are sound, have no extra bytes, and are already in the buffer. */
+bool weir_stream_next(struct weir_stream *stream)
+{
+    const struct weir_record *slot = &stream->buffer[stream->taken];
+    if (stream->taken == stream->filled || stream->run != WEIR_RUN_LOG || slot->extra ||
+        stream->source->header.flags & WEIR_FILE_VERBS || !makes_sense(stream->source, slot))
+        return next_with_care(stream);
+    stream->taken++;
+    stream->place = WEIR_RUN_LOG;
+    stream->moment.record = *slot;
+    stream->moment.own_t = slot->t;
+    stream->extra[0] = 0;
+    return true;
 }

@@ -74,7 +74,8 @@ static uint64_t read_through(struct survey *survey)
     weir_stream_open(&stream, source, WEIR_RUN_LOG);
     while (weir_stream_next(&stream)) {
         struct weir_record *record = &stream.moment.record;
-        weir_translate(survey->trace, source, record);
+        if (source->census)
+            weir_translate(survey->trace, source, record);
         if (!source->has_records) {
             source->has_records = true;
             source->has_first_record = record->seq == 1;
@@ -82,7 +83,8 @@ static uint64_t read_through(struct survey *survey)
         }
         source->last_t = record->t;
         check_sequence(survey, &stream);
-        note_message(survey, record);
+        if (source->header.rank_count < source->header.ranks || source->census)
+            note_message(survey, record); /* Otherwise no message leaves the file. */
         survey->strange_kinds +=
             record->kind >= WEIR_KIND_COUNT && !survey->trace->dictionary->kinds[record->kind].name;
     }
