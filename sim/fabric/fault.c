@@ -1,5 +1,6 @@
 /* The table of faults, the list of those that a run asks for, and the rule by which they fire. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -42,15 +43,25 @@ const struct weir_fault_row weir_fault_rows[WEIR_FAULT_KINDS + 1] = {
 
 struct weir_faults *weir_faults_new(void)
 {
-    void *faults = mmap(NULL, sizeof(struct weir_faults), PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    return faults == MAP_FAILED ? NULL : faults;
+    return calloc(1, sizeof(struct weir_faults));
 }
 
 void weir_faults_free(struct weir_faults *faults)
 {
-    if (faults)
-        munmap(faults, sizeof *faults);
+    free(faults);
+}
+
+struct weir_faults *weir_faults_share(const struct weir_faults *faults)
+{
+    struct weir_faults *shared =
+        mmap(NULL, sizeof *faults, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return shared == MAP_FAILED ? NULL : memcpy(shared, faults, sizeof *faults);
+}
+
+void weir_faults_take_back(struct weir_faults *faults, struct weir_faults *shared)
+{
+    *faults = *shared;
+    munmap(shared, sizeof *shared);
 }
 
 enum weir_status weir_faults_check(const struct weir_faults *faults, enum weir_nic_kind nic,

@@ -47,14 +47,18 @@ struct weir_fault_row {
 };
 extern const struct weir_fault_row weir_fault_rows[WEIR_FAULT_KINDS + 1];
 
-/* A list of faults, and how often each has fired. The counts are in shared memory, so the firings
- * in a child that is forked after the last weir_faults_add() are seen by its parent. */
+/* A list of faults, and how often each has fired. */
 struct weir_faults;
 
 /* NULL if out of memory. */
 struct weir_faults *weir_faults_new(void);
 /* NULL is fine, here and wherever a list is const. */
 void weir_faults_free(struct weir_faults *faults);
+/* A copy in shared memory, so that a parent sees what fires in its children. NULL if out of memory.
+ */
+struct weir_faults *weir_faults_share(const struct weir_faults *faults);
+/* Takes the copy's counts, and unmaps it. */
+void weir_faults_take_back(struct weir_faults *faults, struct weir_faults *shared);
 /* On an error, `offset`, which may be NULL, receives where in the text the bad word starts. */
 enum weir_status weir_faults_add(struct weir_faults *faults, const char *text, size_t *offset,
                                  struct weir_error *error);

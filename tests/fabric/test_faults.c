@@ -310,7 +310,7 @@ struct process {
     bool released;
     struct stage stage;
     struct weir_world world;
-    struct weir_faults *faults;
+    struct weir_faults *given, *faults;
 };
 
 static uint64_t process_now(struct weir_clock *clock)
@@ -336,8 +336,9 @@ static void process_open(struct process *process, const char *fault)
     process->world.clock = &process->clock;
     process->world.release = process_release;
     process->world.owner = process;
-    process->faults = weir_faults_new();
-    assert_status(weir_faults_add(process->faults, fault, NULL, NULL), WEIR_OK);
+    process->given = weir_faults_new();
+    assert_status(weir_faults_add(process->given, fault, NULL, NULL), WEIR_OK);
+    process->faults = weir_faults_share(process->given);
     weir_faults_wrap(process->faults, process->stage.plan.chooser, &process->world);
 }
 
@@ -346,7 +347,8 @@ static void process_close(struct process *process)
     process->world.release(process->world.owner);
     g_assert_true(process->released);
     assert_status(actor_send(stage_actor(&process->stage, 0), 1, 1, 8), WEIR_OK);
-    weir_faults_free(process->faults);
+    weir_faults_take_back(process->given, process->faults);
+    weir_faults_free(process->given);
     stage_close(&process->stage);
 }
 

@@ -202,9 +202,10 @@ void weir_stage_strike(struct weir_exec_job *job)
     for (size_t i = 0; i < weir_faults_count(job->faults); i++)
         if (!weir_faults_fired(job->faults, i))
             g_ptr_array_add(job->outcome->unfired, g_strdup(weir_faults_text(job->faults, i)));
-    if (job->faults)
+    if (job->faults) {
         unlink(job->faults_path);
-    weir_faults_free(job->faults);
+        munmap(job->faults, sizeof *job->faults);
+    }
     g_free(job->faults_path);
     g_strfreev(job->environment);
     leave(job);

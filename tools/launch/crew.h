@@ -7,7 +7,7 @@
 #include "backends/job/job.h"
 #include "launch/launcher.h"
 
-/* Written by its rank. It is in shared memory, so it outlives a rank that is killed. */
+/* Written by its rank. A process's is in shared memory, so it outlives a rank that is killed. */
 struct weir_report {
     _Alignas(64) _Atomic uint64_t records; /* How many it has made, even with trace=off. */
     _Atomic enum weir_activity activity;

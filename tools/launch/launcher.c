@@ -1,6 +1,5 @@
 /* Checks a plan, picks the way to run it, and sums up. Nothing on disk changes until the plan has
  * passed every check. */
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -169,6 +168,32 @@ static char *describe(const struct weir_crew *crew)
     return g_string_free(about, FALSE);
 }
 
+/* Ranks that are processes need their reports and the faults' counts in shared memory. Mapping that
+ * would be a tenth of a short simulation, so it is done only here. */
+static enum weir_status fork_sharing(struct weir_crew *crew, struct weir_error *error)
+{
+    const struct weir_launch_plan *own_plan = crew->plan;
+    struct weir_report *own_reports = crew->reports;
+    struct weir_launch_plan plan = *own_plan;
+    size_t bytes = plan.ranks * sizeof *own_reports;
+    void *reports = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (reports == MAP_FAILED)
+        return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "out of memory");
+    if (plan.faults && !(plan.faults = weir_faults_share(plan.faults))) {
+        munmap(reports, bytes);
+        return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "out of memory");
+    }
+    crew->plan = &plan;
+    crew->reports = reports;
+    enum weir_status status = weir_crew_fork(crew, error);
+    crew->plan = own_plan;
+    crew->reports = memcpy(own_reports, reports, bytes);
+    munmap(reports, bytes);
+    if (plan.faults)
+        weir_faults_take_back(own_plan->faults, plan.faults);
+    return status;
+}
+
 static enum weir_status run(struct weir_crew *crew, struct weir_job *job, struct weir_error *error)
 {
     enum weir_status status = check(crew, job, error);
@@ -186,7 +211,7 @@ static enum weir_status run(struct weir_crew *crew, struct weir_job *job, struct
     bool joined = job->ranks > 1;
     status = joined                               ? weir_crew_join(crew, job, error)
              : crew->settings.nic == WEIR_NIC_SIM ? weir_crew_simulate(crew, error)
-                                                  : weir_crew_fork(crew, error);
+                                                  : fork_sharing(crew, error);
     add_up(crew, !joined);
     if (status == WEIR_OK && !joined)
         conclude(crew);
@@ -196,12 +221,8 @@ static enum weir_status run(struct weir_crew *crew, struct weir_job *job, struct
 enum weir_status weir_launch_run(const struct weir_launch_plan *plan, struct weir_outcome *outcome,
                                  struct weir_error *error)
 {
-    size_t report_bytes = plan->ranks * sizeof(struct weir_report);
-    void *reports =
-        mmap(NULL, report_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (reports == MAP_FAILED)
-        return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "no memory for %u ranks: %s", plan->ranks,
-                         strerror(errno));
+    struct weir_report *reports =
+        g_aligned_alloc0(plan->ranks, sizeof *reports, _Alignof(struct weir_report));
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     *outcome = (struct weir_outcome){.expected = plan->expect,
                                      .seed = plan->seed,
@@ -216,6 +237,6 @@ enum weir_status weir_launch_run(const struct weir_launch_plan *plan, struct wei
     if (status != WEIR_OK)
         weir_outcome_clear(outcome);
     g_free(crew.about);
-    munmap(reports, report_bytes);
+    g_aligned_free(reports);
     return status;
 }

@@ -54,7 +54,8 @@ enum weir_status weir_scenario_run(const struct weir_scenario *scenario,
                                    const struct weir_launch_plan *plan,
                                    struct weir_outcome *outcome, struct weir_error *error)
 {
-    g_autofree char *printed = scenario->text ? NULL : weir_scenario_print(scenario);
+    bool wants_text = !scenario->text && plan->settings.trace != WEIR_TRACE_OFF;
+    g_autofree char *printed = wants_text ? weir_scenario_print(scenario) : NULL;
     struct weir_cast cast = {scenario, g_new0(struct weir_actor *, scenario->ranks),
                              plan->schedule != NULL};
     struct weir_launch_plan staged = *plan;
