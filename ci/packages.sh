@@ -13,7 +13,7 @@ esac
 guest_packages+=(busybox-static iproute2 kmod xz-utils zstd)
 test_packages=(git bats jq procps util-linux python3 lcov shellcheck clang-tidy ibverbs-utils
     rdmacm-utils openmpi-bin hostname time chromium tshark protobuf-compiler perftest ucx-utils
-    python3-pyverbs netpipe-openmpi hpcc libxml2-utils mandoc gdb flake8 mypy liblttng-ust-dev
+    valgrind python3-pyverbs netpipe-openmpi hpcc libxml2-utils mandoc gdb flake8 mypy liblttng-ust-dev
     clang g++ libfabric-bin)
 packaging_packages=(dpkg-dev file patchelf python3)
 package_test_packages=(ibverbs-utils openmpi-bin netpipe-openmpi man-db python3-yaml shellcheck)

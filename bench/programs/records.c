@@ -22,6 +22,7 @@ enum {
 
 struct sample {
     struct weir_record record;
+    struct weir_keep *keep;
     uint8_t extra[WEIR_EXTRA_BYTES];
 };
 
@@ -75,10 +76,15 @@ static struct weir_keep *keep_for(const struct weir_record *record)
 static void write_to_weir(GArray *samples, struct weir_recorder *recorder)
 {
     struct sample *first = (struct sample *)samples->data;
+    for (struct sample *sample = first; sample < first + samples->len; sample++)
+        sample->keep = keep_for(&sample->record);
     for (int lap = 0; lap < LAPS; lap++)
         for (struct sample *sample = first; sample < first + samples->len; sample++)
-            weir_record_write(recorder, &sample->record, sample->extra, sample->record.extra,
-                              keep_for(&sample->record));
+            if (sample->record.extra)
+                weir_record_write(recorder, &sample->record, sample->extra, sample->record.extra,
+                                  sample->keep);
+            else
+                weir_record_kept(recorder, &sample->record, sample->keep);
 }
 
 static void open_recorder(struct weir_recorder *recorder, bool full, const char *folder)

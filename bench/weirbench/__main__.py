@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-from . import network, recording, simulation, softroce, tracing
+from . import counts, network, recording, simulation, softroce, tracing
 from .commands import Failure
 from .rows import Row, table
 
@@ -19,29 +19,35 @@ GROUPS = {
     "simulator": simulation.simulator,
     "explore": simulation.explorer,
     "doctor": simulation.doctor,
+    "growth": simulation.growth,
 }
+NAMES = [*GROUPS, "counts"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("bench/run", description=__doc__)
     parser.add_argument("--rounds", type=int, default=7, help="how often to measure each (default 7)")
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"only these, of: {' '.join(GROUPS)}")
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"only these, of: {' '.join(NAMES)}")
     options = parser.parse_args()
-    if options.rounds < 1 or not set(options.groups) <= set(GROUPS):
-        parser.error(f"give at least one round, and groups from: {' '.join(GROUPS)}")
+    if options.rounds < 1 or not set(options.groups) <= set(NAMES):
+        parser.error(f"give at least one round, and groups from: {' '.join(NAMES)}")
 
     rows: list[Row] = []
+    tables: list[str] = []
     status = 0
-    for name in options.groups or GROUPS:
+    for name in options.groups or NAMES:
         print(name, file=sys.stderr, flush=True)
         with tempfile.TemporaryDirectory(prefix="weir-bench-") as folder:
             os.chdir(folder)
             try:
-                rows += GROUPS[name](options.rounds)
+                if name in GROUPS:
+                    rows += GROUPS[name](options.rounds)
+                else:
+                    tables.append(counts.table())
             except (Failure, OSError, subprocess.TimeoutExpired) as failure:
                 print(f"bench/run: '{name}' was not measured: {failure}", file=sys.stderr)
                 status = 1
-    print(table(rows))
+    print("\n\n".join([table(rows), *tables] if rows else tables))
     return status
 
 

@@ -44,8 +44,11 @@ def seconds(command: str) -> float:
     return time.perf_counter() - start
 
 
-def peak_mib(command: str) -> float:
-    return number(output(f"time -f 'peak %M' {command}"), r"^peak (\d+)") / 1024
+def usage(command: str) -> tuple[float, ...]:
+    """Seconds, and the most memory in MiB."""
+    start = time.perf_counter()
+    text = output(f"time -f 'peak %M' {command}")
+    return time.perf_counter() - start, number(text, r"^peak (\d+)") / 1024
 
 
 def is_listening(port: int) -> bool:

@@ -5,16 +5,20 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-Measures = dict[str, Callable[[], float]]
+# A measure that gives several figures has a name for each.
+Measures = dict[str | tuple[str, ...], Callable[[], float | tuple[float, ...]]]
 Samples = dict[str, list[float]]
 
 
 def take_turns(measures: Measures, rounds: int) -> Samples:
     """Each round measures everything once, and the order flips, so that drift favours nobody."""
-    samples: Samples = {name: [] for name in measures}
+    samples: Samples = {}
     for number in range(rounds):
-        for name in list(measures)[::-1 if number % 2 else 1]:
-            samples[name].append(measures[name]())
+        for names, measure in list(measures.items())[::-1 if number % 2 else 1]:
+            got = measure()
+            for name, value in zip(names if isinstance(names, tuple) else (names,),
+                                   got if isinstance(got, tuple) else (got,), strict=True):
+                samples.setdefault(name, []).append(value)
         latest = ", ".join(f"{name} {figure(values[-1])}" for name, values in samples.items())
         print(f"  round {number + 1}: {latest}", file=sys.stderr, flush=True)
     return samples
@@ -61,6 +65,10 @@ class Row:
                 f"{figure(ratio)} ({figure(low)} to {figure(high)})", target, result]
 
 
+def markdown(heads: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [heads, ["---"] * len(heads), *rows])
+
+
 def table(rows: list[Row]) -> str:
-    lines = [["What", "Weir", "Beside", "Ratio (95% interval)", "Target", "Result"], ["---"] * 6]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines + [row.cells() for row in rows])
+    return markdown(["What", "Weir", "Beside", "Ratio (95% interval)", "Target", "Result"],
+                    [row.cells() for row in rows])
