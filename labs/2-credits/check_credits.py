@@ -1,6 +1,7 @@
 """Lab 2's right answers are whatever the starter's scenarios measure."""
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 
 from weirlab import Lab, Work, Wrong
 from weirlab.sweeps import must_be_near, sweep
@@ -39,9 +40,11 @@ def credits_in(work: Work, key: str) -> int:
 def must_fill(work: Work, scenario: str, credits: int, hint: str, *options: str) -> None:
     share = bandwidths(work, scenario, [credits], *options)[0] / link_rate(work)
     if share < FULL:
-        work.weir("run", scenario, f"--set=credits={credits}", *options, "-o", "stalls.trace")
-        work.show("stalls.trace", "credits")
-        withheld = work.weir_json("dump", "stalls.trace", "--kind", "withhold")
+        name = f"{'tuned' if options else Path(scenario).stem}-{credits}"
+        work.weir("run", scenario, f"--set=credits={credits}", *options, "-o", f"{name}.trace")
+        work.weir("draw", "credits", f"{name}.trace", "--from=500us", "--to=1ms", "-o", f"{name}.svg")
+        work.keep(f"{name}.svg", f"{name}.trace")
+        withheld = work.weir_json("dump", f"{name}.trace", "--kind", "withhold")
         if any(record.get("ledger") == "allowance" for record in withheld) and options:
             hint = "Credit messages waited for an allowance. How many of them are on their way at once?"
         raise Wrong(f"{credits} credits give {share:.1%} of the link's rate, under {FULL:.0%}. {hint}")
@@ -62,10 +65,10 @@ def predicted(work: Work) -> None:
 
 @LAB.part("The link's rate and a credit's round trip are measured", points=2)
 def measured(work: Work) -> None:
-    rate, trip = work.answers().number("link_rate") * 1e6, work.answers().time_ns("round_trip")
+    rate, trip = work.answers().rate("link_rate"), work.answers().time_ns("round_trip")
     must_be_near("link_rate", rate, link_rate(work), 0.03 * link_rate(work),
-                 "Is it in MB/s, and had the curve stopped rising?",
-                 "Is it in MB/s, of 1,000,000 bytes each, and on this scenario's own profile?")
+                 "Had the curve stopped rising?",
+                 "Is it in bytes, and measured on this scenario's own profile?")
     real_trip = messages_in_round_trip(work)[1]
     must_be_near("round_trip", trip, real_trip, 0.05 * real_trip,
                  "A credit must get there and come back before it can be spent again.",

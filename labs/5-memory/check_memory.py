@@ -1,4 +1,5 @@
 """Lab 5's figures are measured on the starter's scenarios, and the design is run at full scale."""
+import re
 from collections.abc import Sequence
 
 from weirlab import Lab, Work, Wrong
@@ -47,8 +48,8 @@ def node(work: Work) -> None:
 def crossover(work: Work) -> None:
     ranks = work.answers().integer("crossover")
     chosen = work.answers().choice("neighbours", ("per-peer", "shared"))
-    if not 2 <= ranks <= 256:
-        raise Wrong("'crossover' is out of range. Look between 2 and 256 ranks.")
+    if not 3 <= ranks <= 256:
+        raise Wrong("'crossover' is out of range. Look between 3 and 256 ranks.")
     own, shared = (memory(work, "gather.weir", [ranks - 1, ranks], f"--set=srq={srq}")
                    for srq in ("off", "on"))
     if shared[1] >= own[1]:
@@ -63,7 +64,7 @@ def crossover(work: Work) -> None:
 
 
 def design_options(work: Work) -> list[str]:
-    words = work.answers().text("design").replace(",", " ").split()
+    words = re.sub(r"\s*=\s*", "=", work.answers().text("design")).replace(",", " ").split()
     for word in words:
         if word.partition("=")[0].lower() not in TUNABLE or "=" not in word:
             raise Wrong(f"'{word[:40]}' is not KEY=VALUE with one of these keys: {', '.join(TUNABLE)}.")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from .errors import Wrong
 
-BYTES = {"": 1, "b": 1, **{prefix + suffix: 1024 ** power for power, prefix in enumerate("kmg", 1)
+BYTES = {"": 1, "b": 1, **{prefix + suffix: 1024 ** power for power, prefix in enumerate("kmgt", 1)
                            for suffix in ("", "b", "ib")}}
 NANOSECONDS = {"ns": 1, "us": 10**3, "µs": 10**3, "ms": 10**6, "s": 10**9}
 
@@ -45,6 +45,10 @@ class Answers:
     def size(self, key: str) -> int:
         """In bytes. As everywhere in Weir, 1k is 1,024."""
         return round(self._measure(key, BYTES, "a size, such as 512, 4k or 1.5MiB"))
+
+    def rate(self, key: str) -> float:
+        """In bytes a second, from MB/s unless it says GB/s."""
+        return self._measure(key, {"": 10**6, "mb/s": 10**6, "gb/s": 10**9}, "a rate, such as 120 MB/s")
 
     def time_ns(self, key: str) -> float:
         return self._measure(key, NANOSECONDS, "a time with its unit, such as 2.5us")

@@ -1,5 +1,5 @@
 s/^(prediction) =.*/\1 = 8/
-s/^(link_rate) =.*/\1 = 860/
+s/^(link_rate) =.*/\1 = 860 MB\/s/
 s/^(round_trip) =.*/\1 = 28.8us/
 s/^(product) =.*/\1 = 6.05/
 s/^(default_credits) =.*/\1 = 10/
