@@ -13,3 +13,5 @@ file(GLOB lab_sources ${PROJECT_SOURCE_DIR}/labs/*/*.c ${PROJECT_SOURCE_DIR}/lab
 add_library(weir-lab-sources OBJECT EXCLUDE_FROM_ALL ${lab_sources})
 target_include_directories(weir-lab-sources PRIVATE ${PROJECT_SOURCE_DIR}/include
                            ${PROJECT_SOURCE_DIR}/labs/7-credit-protocol/starter)
+target_include_directories(weir-lab-sources PRIVATE ${PROJECT_SOURCE_DIR}/labs/4-rendezvous/starter)
+target_include_directories(weir-lab-sources SYSTEM PRIVATE ${OMPI_INCLUDE_DIRS})
