@@ -20,23 +20,43 @@ static struct weir_record *slot_at(const struct weir_writer *writer, uint64_t nu
     return &writer->slots[(number - writer->base) & writer->mask];
 }
 
-static void fill_more(struct weir_record *more, const char *extra, size_t length)
+static inline void fill_more(struct weir_record *more, const char *extra, size_t length)
 {
-    *more = weir_record_of(WEIR_KIND_MORE, 0);
-    memcpy(more, extra, WEIR_MIN(length, (size_t)WEIR_MORE_BYTES));
+    if (length >= WEIR_MORE_BYTES) {
+        memcpy(more, extra, WEIR_MORE_BYTES);
+        more->commit = WEIR_KIND_MORE;
+    } else {
+        *more = weir_record_of(WEIR_KIND_MORE, 0);
+        memcpy(more, extra, length);
+    }
+}
+
+/* All but the commit word. The stamps have only just been stored, and a copy of the whole record
+ * would load them 16 bytes at a time: a load that spans two such stores has to wait for both. */
+static inline void copy_fields(struct weir_record *slot, const struct weir_record *record)
+{
+    slot->t = record->t;
+    slot->rank = __atomic_load_n(&record->rank, __ATOMIC_RELAXED); /* Kept apart from `peer`. */
+    slot->peer = record->peer;
+    memcpy(slot->body, record->body, sizeof slot->body);
 }
 
 static inline void append(struct weir_writer *writer, const struct weir_record *record,
-                          const char *extra)
+                          const char *extra, size_t length)
 {
     uint64_t next = writer->header->written;
-    if (next + WEIR_GROUP_SLOTS > writer->room_until)
-        weir_writer_make_room(writer);
-    *slot_at(writer, next++) = *record;
-    for (size_t length = record->extra, done = 0; done < length; done += WEIR_MORE_BYTES)
+    struct weir_record *slot = slot_at(writer, next++);
+    copy_fields(slot, record);
+    slot->commit = record->commit;
+    for (size_t done = 0; done < length; done += WEIR_MORE_BYTES)
         fill_more(slot_at(writer, next++), extra + done, length - done);
     /* Orders the records before the count that makes them part of the trace. */
     __atomic_store_n(&writer->header->written, next, __ATOMIC_RELEASE);
+}
+
+static inline bool has_room(const struct weir_writer *writer)
+{
+    return writer->header->written + WEIR_GROUP_SLOTS <= writer->room_until;
 }
 
 static inline void overwrite(struct weir_record *slot, const struct weir_record *record,
@@ -45,7 +65,7 @@ static inline void overwrite(struct weir_record *slot, const struct weir_record 
     /* The slot reads as empty from before its first byte changes until after its last has. */
     __atomic_store_n(&slot->commit, 0, __ATOMIC_RELAXED);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    memcpy(slot, record, offsetof(struct weir_record, commit));
+    copy_fields(slot, record);
     for (size_t done = 0; done < length; done += WEIR_MORE_BYTES)
         fill_more(slot + 1 + done / WEIR_MORE_BYTES, extra + done, length - done);
     __atomic_store_n(&slot->commit, (record->commit & ~UINT64_C(0xff00)) | length << 8,
@@ -87,7 +107,9 @@ void weir_record_packet(struct weir_recorder *recorder, int32_t peer,
     record.rank = recorder->rank;
     record.packet = *packet;
     record.commit |= (any ? sizeof *extra : 0) << 8 | recorder->seq << 16;
-    append(recorder->writer, &record, (const char *)extra);
+    if (!has_room(recorder->writer))
+        weir_writer_make_room(recorder->writer);
+    append(recorder->writer, &record, (const char *)extra, record.extra);
 }
 
 static inline void stamp(struct weir_recorder *recorder, struct weir_record *record,
@@ -104,7 +126,9 @@ void weir_record_write(struct weir_recorder *recorder, struct weir_record *recor
     struct weir_writer *writer = recorder->writer;
     stamp(recorder, record, WEIR_MIN(extra_length, (size_t)WEIR_EXTRA_BYTES));
     if (writer) {
-        append(writer, record, extra);
+        if (!has_room(writer))
+            weir_writer_make_room(writer);
+        append(writer, record, extra, record->extra);
         if (keep && writer->in_flight)
             keep_latest(writer, record, extra, keep);
     }
@@ -122,16 +146,13 @@ void weir_record_kept(struct weir_recorder *recorder, struct weir_record *record
 {
     struct weir_writer *writer = recorder->writer;
     struct weir_record *kept = keep ? keep->slot : NULL;
-    if (writer && (writer->header->written + WEIR_GROUP_SLOTS > writer->room_until ||
-                   writer->trouble || (keep && !kept && writer->in_flight))) {
+    if (writer && (!has_room(writer) || writer->trouble || (keep && !kept && writer->in_flight))) {
         weir_record_write(recorder, record, NULL, 0, keep);
         return;
     }
     stamp(recorder, record, 0);
     if (writer) {
-        uint64_t written = writer->header->written;
-        *slot_at(writer, written) = *record;
-        __atomic_store_n(&writer->header->written, written + 1, __ATOMIC_RELEASE);
+        append(writer, record, NULL, 0);
         if (kept && writer->in_flight)
             overwrite(kept, record, NULL, 0);
     }
