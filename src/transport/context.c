@@ -128,16 +128,19 @@ void weir_call_record(struct weir_context *context, int32_t peer,
     context->busy_at = context->now;
     /* That a rank has gone must outlive a flight trace's tail, which its leaving may fill. */
     struct weir_keep last = {0};
-    weir_record_write(context->recorder, &record, extra,
-                      extra && !all_zero(extra, sizeof *extra) ? sizeof *extra : 0,
-                      call->call == WEIR_CALL_FREE ? &last : NULL);
+    struct weir_keep *keep = call->call == WEIR_CALL_FREE ? &last : NULL;
+    if (extra && !all_zero(extra, sizeof *extra))
+        weir_record_write(context->recorder, &record, extra, sizeof *extra, keep);
+    else
+        weir_record_kept(context->recorder, &record, keep);
 }
 
 enum weir_status weir_call_arguments(struct weir_context *context, void *ours, size_t size,
                                      const void *theirs)
 {
     size_t their_size = theirs ? *(const size_t *)theirs : 0;
-    memset(ours, 0, size);
+    if (their_size != size)
+        memset(ours, 0, size);
     if (their_size < sizeof(size_t))
         return WEIR_REFUSE(context, "the arguments are missing, or their size is not set");
     if (their_size > size && !all_zero((const char *)theirs + size, their_size - size))

@@ -29,9 +29,17 @@ static void keep_first(struct weir_error *kept, const struct weir_record *record
                        record->extra ? text : weir_status_message(status));
 }
 
-WEIR_SELDOM static void observe_trouble(struct weir_report *report,
-                                        const struct weir_record *record, const void *extra)
+static inline void pass_on(const struct weir_crew *crew, const struct weir_record *record,
+                           const void *extra)
 {
+    if (crew->plan->tap)
+        crew->plan->tap(crew->plan->tap_user, record, extra);
+}
+
+WEIR_SELDOM static void observe_trouble(struct weir_crew *crew, const struct weir_record *record,
+                                        const void *extra)
+{
+    struct weir_report *report = &crew->reports[record->rank];
     if (record->kind == WEIR_KIND_FAILURE)
         keep_first(&report->failure, record, extra);
     if (record->kind == WEIR_KIND_FAILURE && blames_machine(record->failure.status))
@@ -39,6 +47,7 @@ WEIR_SELDOM static void observe_trouble(struct weir_report *report,
     if (record->kind == WEIR_KIND_IMBALANCE && report->failure.status == WEIR_OK)
         weir_error_set(&report->failure, WEIR_ERR_PROTOCOL, "rank %u: a ledger does not sum",
                        record->rank);
+    pass_on(crew, record, extra);
 }
 
 void weir_crew_observe(void *user, const struct weir_record *record, const void *extra)
@@ -51,9 +60,9 @@ void weir_crew_observe(void *user, const struct weir_record *record, const void 
     if (record->kind == WEIR_KIND_PROGRAM)
         atomic_store_explicit(&report->activity, record->program.activity, memory_order_relaxed);
     if (record->kind == WEIR_KIND_FAILURE || record->kind == WEIR_KIND_IMBALANCE)
-        observe_trouble(report, record, extra);
-    if (crew->plan->tap)
-        crew->plan->tap(crew->plan->tap_user, record, extra);
+        observe_trouble(crew, record, extra);
+    else
+        pass_on(crew, record, extra);
 }
 
 bool weir_crew_reports_finished(struct weir_crew *crew)
