@@ -128,8 +128,9 @@ records() {
     gives '.points | .[1].receive_memory_bytes == .[0].receive_memory_bytes and .[1].latency_ns > 0 and
         .[1].rnr == null and .[2].latency_ns == .[0].latency_ns and
         (.[3] | .latency_ns == null and .time_ns > 0 and .messages == 21)'
-    run -3 weir sweep s.weir --vary nic=sim,verbs --set device=absent
+    run -3 weir sweep s.weir --vary nic=ofi,verbs --vary seed=1,2 --set device=absent
     says refused
+    [ "$(grep -c "using libfabric" <<<"$output")" = 1 ]
 }
 
 @test "CSV has the JSON's figures" {

@@ -148,12 +148,10 @@ static bool measure_trace(const char *path, struct weir_meter *meter)
 }
 
 /* A warning that every point earns is given once. */
-static void warn_once(struct weir_sweep *sweep, const char *lines)
+static void warn_once(struct weir_sweep *sweep, const char *line)
 {
-    g_auto(GStrv) each = g_strsplit(lines, "\n", -1);
-    for (char **line = each; *line; line++)
-        if (**line && g_hash_table_add(sweep->warned, g_strdup(*line)))
-            fprintf(stderr, "%s\n", *line);
+    if (g_hash_table_add(sweep->warned, g_strdup(line)))
+        fprintf(stderr, "%s\n", line);
 }
 
 static enum weir_status run_once(struct weir_sweep *sweep, const struct weir_scenario *scenario,
@@ -163,15 +161,16 @@ static enum weir_status run_once(struct weir_sweep *sweep, const struct weir_sce
     struct weir_random_chooser calm;
     if (!sweep->jitter && !scenario->choices && !plan.schedule)
         plan.chooser = weir_calm_chooser_init(&calm, plan.seed);
-    if (plan.settings.nic != WEIR_NIC_SIM)
+    FILE *notes = tmpfile(); /* A file, since the ranks that write to it may be other processes. */
+    if (!notes)
         return weir_scenario_run(scenario, &plan, outcome, error);
-    char *notes = NULL;
-    size_t length = 0;
-    plan.notes = open_memstream(&notes, &length);
+    setvbuf(plan.notes = notes, NULL, _IONBF, 0);
     enum weir_status status = weir_scenario_run(scenario, &plan, outcome, error);
-    if (plan.notes && fclose(plan.notes) == 0)
-        warn_once(sweep, notes);
-    free(notes);
+    g_autofree char *line = NULL;
+    size_t room = 0;
+    for (rewind(notes); getline(&line, &room, notes) > 0;)
+        warn_once(sweep, g_strchomp(line));
+    fclose(notes);
     return status;
 }
 
