@@ -22,6 +22,7 @@ aarch64) build_test_packages=(libc6-dev-amd64-cross) ;;
 *) build_test_packages=(libc6-dev-arm64-cross) ;;
 esac
 build_test_packages+=(clang git jq)
+fuzz_packages=(clang libclang-rt-dev llvm)
 bench_packages=(python3 time util-linux valgrind liblttng-ust-dev lttng-tools libfabric-bin perftest
     ucx-utils openmpi-bin libsimgrid-dev)
 

@@ -23,7 +23,10 @@ static void on_message(struct weir_context *context, void *lane, int peer, const
 {
     struct script_rank *rank = &cast[weir_context_rank(context)];
     uint8_t *next = &rank->next_in[peer][GPOINTER_TO_UINT(lane)];
-    g_assert_cmpuint(length, <=, weir_lane_limit(context, GPOINTER_TO_UINT(lane)));
+    size_t limit = weir_lane_limit(context, GPOINTER_TO_UINT(lane));
+    if (cast[peer].tamper) /* The tag may not be that of the lane it came by. */
+        limit = MAX(weir_lane_limit(context, HIGH), weir_lane_limit(context, LOW));
+    g_assert_cmpuint(length, <=, limit);
     script.disorder += memcmp(data, script.pattern + *next, length) != 0;
     *next = (*next + 1) % PERIOD;
     rank->heard++;
@@ -51,7 +54,7 @@ void script_prepare(uint32_t ranks, const char *settings)
 {
     script.ranks = ranks;
     script.settings = g_strdup(settings);
-    script.folder = trace_folder_new();
+    script.folder = strstr(settings, "trace=off") ? NULL : trace_folder_new();
     script.disorder = 0;
     script_now = 0;
     for (size_t i = 0; i < sizeof script.pattern; i++)
@@ -74,9 +77,10 @@ enum weir_status script_start(int number, const char *more)
     struct script_rank *rank = &cast[number];
     g_autofree char *text = g_strjoin(" ", script.settings, more, NULL);
     struct weir_settings settings = trace_settings(text, script.ranks);
-    weir_recorder_init(&rank->recorder, &settings,
-                       trace_writer_new(script.folder, &settings, script.ranks, number, 1), number);
-    rank->recorder.tap = story_hear;
+    struct weir_writer *writer =
+        script.folder ? trace_writer_new(script.folder, &settings, script.ranks, number, 1) : NULL;
+    weir_recorder_init(&rank->recorder, &settings, writer, number);
+    rank->recorder.tap = writer ? story_hear : NULL;
     struct weir_world world = script_world(rank);
     enum weir_status status = weir_context_create(&settings, &world, &rank->context, NULL);
     if (status != WEIR_OK) {
@@ -116,7 +120,7 @@ void script_close(void)
             script_kill(rank);
     }
     g_assert_true(tampered || script.disorder == 0);
-    trace_folder_check(g_steal_pointer(&script.folder));
+    g_clear_pointer(&script.folder, trace_folder_check);
     g_free(script.settings);
     story_end();
 }

@@ -1,8 +1,8 @@
 /* A scripted world: real contexts on seams that the test works by hand. The simulator decides for
  * itself what is late or lost; here the test does, so a story can stop at any step of a protocol.
  *
- * Nothing moves until script_settle(), and time stands still until script_pass(). Every story is
- * recorded, and script_close() checks that its trace adds up and replays. */
+ * Nothing moves until script_settle(), and time stands still until script_pass(). Unless it sets
+ * trace=off, a story is recorded, and script_close() checks that its trace adds up and replays. */
 #ifndef WEIR_TESTS_SCRIPT_H
 #define WEIR_TESTS_SCRIPT_H
 
