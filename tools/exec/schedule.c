@@ -1,8 +1,10 @@
 #include "exec/schedule.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "console/text.h"
 #include "exec/options.h"
 #include "fabric/fault_rule.h"
 #include "nic/hooks.h"
@@ -189,8 +191,6 @@ static enum weir_status parse_line(struct weir_exec_plan *plan, const char *word
         return parse_decision(plan, rest, error);
     if (g_str_equal(word, "check"))
         return parse_digest(schedule, rest, error);
-    if (g_str_equal(word, "command"))
-        return parse_command(schedule, rest, error);
     if (g_str_equal(word, "fault"))
         return weir_exec_add_fault(plan, rest, error);
     if (g_str_equal(word, "stall"))
@@ -199,54 +199,90 @@ static enum weir_status parse_line(struct weir_exec_plan *plan, const char *word
         schedule->seeded = true;
         return weir_count_parse(rest, &plan->seed, error);
     }
-    if (g_str_equal(word, "roce"))
-        plan->roce = true;
-    else if (g_str_equal(word, "end"))
-        schedule->finished = true;
-    else if (*word && *word != '#')
+    bool *flag = g_str_equal(word, "roce")  ? &plan->roce
+                 : g_str_equal(word, "end") ? &schedule->finished
+                                            : NULL;
+    if (!flag)
         return REFUSE("a line begins with command, roce, stall, fault, seed, rank, check or end");
+    *flag = true;
+    return *rest ? REFUSE("nothing may follow '%s'", word) : WEIR_OK;
+}
+
+/* A line's words in lower case, with one space between them and none before a unit. */
+static char *tidy(const char *line)
+{
+    g_autoptr(GArray) tokens = weir_text_split_line(&line);
+    GString *words = g_string_new(NULL);
+    for (guint i = 0; i < tokens->len; i++) {
+        const char *word = g_array_index(tokens, struct weir_token, i).text;
+        bool joins = !i || (g_ascii_isdigit(words->str[words->len - 1]) && weir_text_is_unit(word));
+        g_string_append_printf(words, "%s%s", joins ? "" : " ", word);
+    }
+    return g_string_free(g_string_ascii_down(words), FALSE);
+}
+
+/* A command keeps its case and its quotations, so it is taken from the line as it stands. Weir
+ * escapes all but ASCII there, so any other space is an editor's. */
+static char *after_first_word(const char *line)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (const char *at = line; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        g_string_append_unichar(text, g_unichar_isspace(character) ? ' ' : character);
+    }
+    return g_strdup(strchrnul(g_strchug(text->str), ' '));
+}
+
+static enum weir_status parse_heading(const char *word, const char *rest, struct weir_error *error)
+{
+    if (!g_str_equal(word, HEADING))
+        return REFUSE("this is not a schedule, which begins '" HEADING " " REVISION "'");
+    if (!g_str_equal(rest, REVISION))
+        return REFUSE("this Weir reads schedules of revision " REVISION ", and not '%.20s'", rest);
     return WEIR_OK;
 }
 
-static char *read_text(const char *path, struct weir_error *error)
+static enum weir_status take_line(struct weir_exec_plan *plan, const char *line,
+                                  struct weir_error *error)
 {
-    FILE *file = fopen(path, "re");
-    char *text = g_malloc0(LONGEST_FILE + 1);
-    size_t length = file ? fread(text, 1, LONGEST_FILE, file) : 0;
-    if (!file || ferror(file))
-        weir_error_set(error, WEIR_ERR_INVALID, "cannot read %s: %s", path, g_strerror(errno));
-    else if (length == LONGEST_FILE || !g_utf8_validate(text, (gssize)length, NULL) ||
-             !g_str_has_prefix(text, HEADING " "))
-        weir_error_set(error, WEIR_ERR_INVALID, "%s is not a schedule, which begins '%s %s'", path,
-                       HEADING, REVISION);
-    else
-        error->status = WEIR_OK;
-    if (file)
-        fclose(file);
-    if (error->status != WEIR_OK)
-        g_clear_pointer(&text, g_free);
-    return text;
+    g_autofree char *word = tidy(line);
+    char *rest = strchrnul(word, ' ');
+    if (*rest)
+        *rest++ = '\0';
+    if (!*word)
+        return WEIR_OK;
+    if (!plan->schedule) {
+        plan->schedule = weir_exec_schedule_new();
+        return parse_heading(word, rest, error);
+    }
+    if (!g_str_equal(word, "command"))
+        return parse_line(plan, word, rest, error);
+    g_autofree char *command = after_first_word(line);
+    return parse_command(plan->schedule, command, error);
 }
 
 enum weir_status weir_exec_schedule_load(const char *path, struct weir_exec_plan *plan,
                                          struct weir_error *error)
 {
-    g_autofree char *text = read_text(path, error);
-    if (!text)
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    int problem = weir_text_read(path, LONGEST_FILE, bytes);
+    if (problem == EFBIG)
+        return REFUSE("%s: a schedule may be at most %s long", path,
+                      weir_size_text(LONGEST_FILE).text);
+    if (problem)
+        return REFUSE("cannot read %s: %s", path, g_strerror(problem));
+    g_autofree char *text = weir_text_decode(bytes->str, bytes->len, error);
+    if (!text) {
+        weir_error_prefix(error, "%s: ", path);
         return WEIR_ERR_INVALID;
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    if (!g_str_equal(g_strstrip(lines[0]), HEADING " " REVISION))
-        return REFUSE("%s is '%s', and this Weir reads revision %s", path, lines[0], REVISION);
-    plan->schedule = weir_exec_schedule_new();
+    }
     plan->deterministic = true;
-    for (size_t i = 1; lines[i]; i++) {
-        char *word = g_strstrip(lines[i]), *rest = word + strcspn(word, " \t");
-        if (*rest)
-            *rest++ = '\0';
-        if (parse_line(plan, word, g_strchug(rest), error) != WEIR_OK) {
-            weir_error_prefix(error, "%s:%zu: ", path, i + 1);
+    char *rest = text;
+    for (size_t number = 1; rest; number++) {
+        if (take_line(plan, strsep(&rest, "\n"), error) != WEIR_OK) {
+            weir_error_prefix(error, "%s:%zu: ", path, number);
             return WEIR_ERR_INVALID;
         }
     }
-    return WEIR_OK;
+    return plan->schedule ? WEIR_OK : REFUSE("%s holds no schedule", path);
 }

@@ -1,8 +1,8 @@
 /* Finding a scenario: in a file, or among those compiled into the program. */
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "console/text.h"
 #include "scenario/scenario.h"
 
 const struct weir_bundled weir_bundled_scenarios[] = {
@@ -24,31 +24,17 @@ static struct weir_scenario *load_bundled(const char *name, int why_no_file,
     return NULL;
 }
 
-/* Gives an errno value. Stops just past the limit, since the file may be a device with no end. */
-static int read_file(const char *path, GString *bytes)
-{
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return errno;
-    char chunk[BUFSIZ];
-    while (bytes->len <= WEIR_SCENARIO_MOST_TEXT && !feof(file) && !ferror(file))
-        g_string_append_len(bytes, chunk, (gssize)fread(chunk, 1, sizeof chunk, file));
-    int problem = ferror(file) ? errno : 0;
-    fclose(file);
-    return problem;
-}
-
 struct weir_scenario *weir_scenario_load(const char *source, struct weir_error *error)
 {
     g_autoptr(GString) bytes = g_string_new(NULL);
-    int problem = read_file(source, bytes);
+    int problem = weir_text_read(source, WEIR_SCENARIO_MOST_TEXT, bytes);
     if (problem == ENOENT || problem == EISDIR)
         return load_bundled(source, problem, error);
-    if (problem)
-        weir_error_set(error, WEIR_ERR_INVALID, "cannot read %s: %s", source, strerror(problem));
-    else if (bytes->len > WEIR_SCENARIO_MOST_TEXT)
+    if (problem == EFBIG)
         weir_error_set(error, WEIR_ERR_INVALID, "%s: a scenario may be at most %s long", source,
                        weir_size_text(WEIR_SCENARIO_MOST_TEXT).text);
+    else if (problem)
+        weir_error_set(error, WEIR_ERR_INVALID, "cannot read %s: %s", source, strerror(problem));
     else
         return weir_scenario_parse(source, bytes->str, bytes->len, error);
     return NULL;

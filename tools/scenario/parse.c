@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/settings.h"
+#include "console/text.h"
 #include "scenario/scenario.h"
-#include "scenario/text.h"
 
 struct parser {
     struct weir_scenario *scenario;
@@ -38,20 +38,12 @@ static const char *take(struct parser *p, const char *wanted)
     return token->text;
 }
 
-static bool is_unit(const char *word)
-{
-    uint64_t value = 0;
-    g_autofree char *one = g_strconcat("1", word, NULL);
-    return word && !g_ascii_isdigit(word[0]) &&
-           (weir_size_parse(one, &value, NULL) == WEIR_OK ||
-            weir_time_parse(one, &value, NULL) == WEIR_OK);
-}
-
 /* Takes "64 KiB" or "after=5 us" as one word. The result lasts until the next call. */
 static const char *take_with_unit(struct parser *p, const char *wanted)
 {
     const char *word = take(p, wanted);
-    if (!word || !g_ascii_isdigit(word[strlen(word) - 1]) || !peek(p) || !is_unit(peek(p)))
+    if (!word || !g_ascii_isdigit(word[strlen(word) - 1]) || !peek(p) ||
+        !weir_text_is_unit(peek(p)))
         return word;
     g_string_printf(p->joined, "%s%s", word, peek(p));
     p->next++;

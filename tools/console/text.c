@@ -1,9 +1,12 @@
-#include "scenario/text.h"
+#include "console/text.h"
 
+#include <errno.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/units.h"
 
 enum {
     DOS_END_OF_FILE = 0x1a,
@@ -21,12 +24,25 @@ static const struct mark {
     {"\xfe\xff", 2, "UTF-16BE"},
 };
 
+int weir_text_read(const char *path, size_t most, GString *bytes)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return errno;
+    char chunk[BUFSIZ];
+    while (bytes->len <= most && !feof(file) && !ferror(file))
+        g_string_append_len(bytes, chunk, (gssize)fread(chunk, 1, sizeof chunk, file));
+    int problem = ferror(file) ? errno : bytes->len > most ? EFBIG : 0;
+    fclose(file);
+    return problem;
+}
+
 static const char *encoding_of(const char *bytes, size_t length)
 {
     for (size_t i = 0; i < WEIR_LEN(marks); i++)
         if (length >= marks[i].length && memcmp(bytes, marks[i].bytes, marks[i].length) == 0)
             return marks[i].encoding;
-    /* A scenario starts with an ASCII character, half of which is zero in UTF-16. */
+    /* Our files start with an ASCII character, half of which is zero in UTF-16. */
     if (length >= 2 && !bytes[0] != !bytes[1])
         return bytes[0] ? "UTF-16LE" : "UTF-16BE";
     return g_utf8_validate_len(bytes, length, NULL) ? "UTF-8" : "ISO-8859-1";
@@ -98,4 +114,12 @@ GArray *weir_text_split_line(const char **line)
     const char *end = strchr(*line, '\n');
     *line = end ? end + 1 : NULL;
     return tokens;
+}
+
+bool weir_text_is_unit(const char *word)
+{
+    uint64_t value = 0;
+    g_autofree char *one = g_strconcat("1", word, NULL);
+    return !g_ascii_isdigit(word[0]) && (weir_size_parse(one, &value, NULL) == WEIR_OK ||
+                                         weir_time_parse(one, &value, NULL) == WEIR_OK);
 }
