@@ -1,7 +1,6 @@
 /* Reading a .wtz: it is unpacked into the spool, and each file in it becomes a source. */
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -10,7 +9,8 @@
 #include "trace/reader.h"
 
 enum {
-    CHUNK_BYTES = 1 << 17
+    CHUNK_BYTES = 1 << 17,
+    MOST_PROBLEM_BYTES = 1 << 20,
 };
 
 struct unpacker {
@@ -74,15 +74,14 @@ static enum weir_status unpack(const char *path, struct weir_spool *spool, const
                                struct weir_error *error)
 {
     struct unpacker *unpacker = unpacker_new(path);
-    struct stat about = {0};
-    stat(path, &about);
-    uint64_t most = weir_pack_most_unpacked((uint64_t)about.st_size);
     enum weir_status status = WEIR_OK;
     for (size_t got; status == WEIR_OK && (got = unpack_some(unpacker, CHUNK_BYTES));) {
+        uint64_t most = weir_pack_most_unpacked(unpacker->offset);
         if (spool->size + got > most)
-            status = WEIR_FAIL(error, WEIR_ERR_INVALID,
-                               "%s unpacks to over %s, more than any trace of its size could", path,
-                               weir_size_text(most).text);
+            status =
+                WEIR_FAIL(error, WEIR_ERR_INVALID,
+                          "%s unpacks to over %s within its first %s, which no trace does", path,
+                          weir_size_text(most).text, weir_size_text(unpacker->offset).text);
         else
             status = weir_spool_append(spool, unpacker->plain, got, error);
     }
@@ -118,8 +117,9 @@ static bool add_contents(struct weir_trace *trace, const struct weir_pack_header
     uint64_t offset = sizeof *header + (uint64_t)header->problem_bytes;
     if (header->ranks > WEIR_MAX_RANKS || offset + header->ranks > trace->spool.size)
         return false;
-    g_autofree char *text = g_malloc0((size_t)header->problem_bytes + 1);
-    weir_read_at(trace->spool.fd, text, header->problem_bytes, sizeof *header);
+    size_t length = MIN(header->problem_bytes, MOST_PROBLEM_BYTES);
+    g_autofree char *text = g_malloc0(length + 1);
+    weir_read_at(trace->spool.fd, text, length, sizeof *header);
     g_auto(GStrv) problems = g_strsplit(text, "\n", -1);
     for (char **problem = problems; *problem && **problem; problem++)
         weir_trace_complain(
