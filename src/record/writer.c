@@ -195,7 +195,7 @@ static bool start_file(struct weir_writer *writer, const struct weir_writer_plan
 /* A rank that restarts within one job keeps its earlier life's file, under another name. */
 static enum weir_status clear_the_way(const char *path, uint64_t job, struct weir_error *error)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return WEIR_OK;
     struct weir_file_header old = {0};

@@ -75,7 +75,7 @@ load ../support/export
         cmp first "a b.$format"
         echo "somebody's only capture of the bug" >"mine.$format"
         run -2 weir export run.trace -o "mine.$format"
-        says "was not written by weir export"
+        says "is not an export"
         grep -q only "mine.$format"
     done
     run -2 weir export run.trace -o a.json

@@ -34,7 +34,7 @@ refuses() {
 @test "pages replace only pages" {
     echo mine >README.md
     run -2 weir draw states --pages .
-    [[ $output == *"was not written by Weir"* ]]
+    [[ $output == *"left alone"* ]]
     [[ $(ls) == README.md && $(<README.md) == mine ]]
 }
 

@@ -58,7 +58,7 @@ hang() {
     hang a.weir
     hang b.weir
     run -2 weir run --junit ./*.weir
-    says "a.weir exists, and is not a report of Weir's"
+    says "a.weir is not a JUnit report"
     cmp a.weir b.weir
     run -2 weir run a.weir --junit .
     run -2 weir run a.weir --junit a.weir/report.xml

@@ -91,7 +91,7 @@ static enum weir_status parse_events(const char *text, size_t *events, struct we
 static enum weir_status save_text(const char *path, const char *text, struct weir_error *error)
 {
     if (path)
-        return weir_output_save(path, text, strlen(text), error);
+        return weir_output_save(&weir_picture_kind, path, text, strlen(text), error);
     if (fputs(text, stdout) < 0 || fflush(stdout) != 0)
         return WEIR_FAIL(error, WEIR_ERR_SYSTEM, "cannot write the chart: %s", strerror(errno));
     return WEIR_OK;

@@ -32,13 +32,18 @@ static enum weir_status read_request(const struct request *request, struct weir_
     return weir_measures_choose(request->measures, &sweep->shown, error);
 }
 
+static const struct weir_output_kind *kind_of(const char *path)
+{
+    static const struct weir_output_kind table = {"a sweep's table", "\\A(\\w+,)+verdict,cause,"};
+    return weir_picture_is_named(path, "csv") ? &table : &weir_picture_kind;
+}
+
 /* Before the first point, so that a mistyped name does not waste the sweep. */
 static enum weir_status check_outputs(char **paths, const struct weir_sweep *sweep,
                                       struct weir_error *error)
 {
     size_t series = sweep->count / weir_sweep_variable(sweep, 0)->values->len;
     for (; paths && *paths; paths++) {
-        struct weir_output trial;
         if (weir_picture_check_name(*paths, "csv", error) != WEIR_OK)
             return WEIR_ERR_INVALID;
         if (!weir_picture_is_named(*paths, "csv") && series > WEIR_SWEEP_MOST_SERIES)
@@ -46,10 +51,9 @@ static enum weir_status check_outputs(char **paths, const struct weir_sweep *swe
                              "%s would have %zu series, and there is room for %d. The first --vary "
                              "is the x axis, so put the longest list there",
                              *paths, series, WEIR_SWEEP_MOST_SERIES);
-        enum weir_status status = weir_output_begin(&trial, *paths, error);
+        enum weir_status status = weir_output_check(kind_of(*paths), *paths, error);
         if (status != WEIR_OK)
             return status;
-        weir_output_abandon(&trial);
     }
     return WEIR_OK;
 }
@@ -59,7 +63,7 @@ static enum weir_status save(const char *path, const struct weir_sweep *sweep,
 {
     bool csv = weir_picture_is_named(path, "csv");
     g_autofree char *text = csv ? weir_sweep_csv(sweep) : weir_sweep_svg(sweep);
-    return csv ? weir_output_save(path, text, strlen(text), error)
+    return csv ? weir_output_save(kind_of(path), path, text, strlen(text), error)
                : weir_picture_save_svg(path, text, error);
 }
 

@@ -14,7 +14,7 @@ struct weir_exec_job {
     char **environment;
     struct weir_faults *faults; /* As the processes map them, or NULL. */
     char *faults_path;
-    bool temporary_trace;
+    bool temporary_trace, set_trace_aside;
     bool launched; /* The command is one rank of a launcher's job. */
     struct weir_launched launcher;
     uint64_t start_ns;

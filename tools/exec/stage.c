@@ -17,8 +17,13 @@ static enum weir_status make_trace_folder(struct weir_exec_job *job, struct weir
     char **path = &job->outcome->trace_path;
     if (*wanted) {
         *path = g_strdup(wanted);
-        return job->launched ? weir_trace_folder_join(*path, job->launcher.job, error)
-                             : weir_trace_folder_prepare(*path, error);
+        if (job->launched)
+            return weir_trace_folder_join(*path, job->launcher.job, error);
+        if (job->fabric) /* Others may record there after we have gone. */
+            return weir_trace_folder_prepare(*path, error);
+        enum weir_status status = weir_trace_folder_set_aside(*path, error);
+        job->set_trace_aside = status == WEIR_OK;
+        return status;
     }
     *path = g_build_filename(weir_temporary_root(), "weir-trace-XXXXXX", NULL);
     job->temporary_trace = g_mkdtemp(*path) != NULL;
@@ -208,6 +213,11 @@ void weir_stage_strike(struct weir_exec_job *job)
     }
     g_free(job->faults_path);
     g_strfreev(job->environment);
+    const char *trace = job->outcome->trace_path;
+    bool failed = job->outcome->status || !job->outcome->time_ns;
+    if (job->set_trace_aside && weir_trace_folder_settle(trace, failed))
+        fprintf(stderr, "%s: nothing was recorded, so %s still holds the earlier trace\n",
+                g_get_prgname(), trace);
     leave(job);
     g_free(job->fabric);
 }

@@ -1,12 +1,6 @@
 #include "export/export.h"
 
-#include <fcntl.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "render/picture.h"
-#include "trace/spool.h"
 
 enum {
     FLUSH_BYTES = 1 << 16
@@ -24,19 +18,12 @@ const struct weir_format *weir_format_of(const char *path, struct weir_error *er
 }
 
 /* A capture from a real network may have the very name that one would give an export. */
-static bool may_replace(const char *path, const GString *beginning)
+static char *pattern_of(const GString *beginning)
 {
-    struct stat about;
-    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size == 0)
-        return true;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    g_autofree char *found = g_malloc(beginning->len);
-    bool ours = weir_read_at(fd, found, beginning->len, 0) == beginning->len &&
-                memcmp(found, beginning->str, beginning->len) == 0;
-    close(fd);
-    return ours;
+    GString *pattern = g_string_new("\\A");
+    for (size_t i = 0; i < beginning->len; i++)
+        g_string_append_printf(pattern, "\\x%02x", (uint8_t)beginning->str[i]);
+    return g_string_free(pattern, FALSE);
 }
 
 static void flush(struct weir_export *task)
@@ -60,10 +47,9 @@ enum weir_status weir_export_save(const struct weir_format *format, const char *
     g_autoptr(GString) bytes = g_string_new("");
     struct weir_export task = {trace, filter, bytes, warning};
     format->begin(bytes);
-    if (!may_replace(path, bytes))
-        return WEIR_FAIL(error, WEIR_ERR_INVALID,
-                         "%s was not written by weir export; choose another name", path);
-    enum weir_status status = weir_output_begin(&task.output, path, error);
+    g_autofree char *pattern = pattern_of(bytes);
+    const struct weir_output_kind kind = {"an export", pattern};
+    enum weir_status status = weir_output_begin(&task.output, &kind, path, error);
     if (status != WEIR_OK)
         return status;
     status = format->write(&task, error);

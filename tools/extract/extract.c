@@ -173,7 +173,7 @@ static char *sign(const char *text)
 static bool is_ours(const char *path)
 {
     g_autofree char *old = NULL;
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(path, &old, NULL, NULL))
+    if (!g_file_get_contents(path, &old, NULL, NULL))
         return false;
     const char *rest = strchr(old, '\n');
     g_autofree char *expected = rest ? sign(rest + 1) : NULL;
@@ -182,11 +182,7 @@ static bool is_ours(const char *path)
 
 enum weir_status weir_extract_save(const char *path, const char *text, struct weir_error *error)
 {
-    if (g_file_test(path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK) && !is_ours(path))
-        return WEIR_FAIL(error, WEIR_ERR_INVALID,
-                         "%s is not as extract wrote it, so it is left alone; remove it, or choose "
-                         "another name",
-                         path);
+    static const struct weir_output_kind kind = {"an extracted scenario", .is_one = is_ours};
     g_autofree char *whole = sign(text);
-    return weir_output_save(path, whole, strlen(whole), error);
+    return weir_output_save(&kind, path, whole, strlen(whole), error);
 }

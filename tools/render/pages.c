@@ -7,23 +7,37 @@
 #include "render/states.h"
 #include "trace/output.h"
 
-#define BANNER "<!-- Written by `weir draw states --pages`. Edit the machine's table instead. -->\n"
+#define WRITTEN_BY "<!-- Written by `weir draw states --pages`"
+#define BANNER WRITTEN_BY ". Edit the machine's table instead. -->\n"
 
-static bool may_replace(const char *folder, const char *name, struct weir_error *error)
+static const struct weir_output_kind page_kind = {"a machine's page", "\\A" WRITTEN_BY};
+static const char *const extensions[] = {"svg", "dot"};
+
+static bool may_write(const struct weir_output_kind *kind, const char *folder, const char *name,
+                      const char *extension, struct weir_error *error)
 {
-    g_autofree char *path = g_strdup_printf("%s/%s.md", folder, name), *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL) || g_str_has_prefix(text, BANNER))
-        return true;
-    weir_error_set(error, WEIR_ERR_INVALID, "%s was not written by Weir; choose another folder",
-                   path);
-    return false;
+    g_autofree char *path = g_strdup_printf("%s/%s.%s", folder, name, extension);
+    return weir_output_check(kind, path, error) == WEIR_OK;
+}
+
+static bool may_write_all(const struct weir_machine *const *machines, size_t count,
+                          const char *folder, struct weir_error *error)
+{
+    bool may = may_write(&page_kind, folder, "README", "md", error);
+    for (size_t i = 0; i < count; i++) {
+        may = may && may_write(&page_kind, folder, machines[i]->name, "md", error);
+        for (size_t j = 0; j < WEIR_LEN(extensions); j++)
+            may = may &&
+                  may_write(&weir_picture_kind, folder, machines[i]->name, extensions[j], error);
+    }
+    return may;
 }
 
 static enum weir_status save_page(const char *folder, const char *name, const GString *page,
                                   struct weir_error *error)
 {
     g_autofree char *path = g_strdup_printf("%s/%s.md", folder, name);
-    return weir_output_save(path, page->str, page->len, error);
+    return weir_output_save(&page_kind, path, page->str, page->len, error);
 }
 
 static void describe(GString *page, const struct weir_machine *machine)
@@ -47,7 +61,6 @@ static void describe(GString *page, const struct weir_machine *machine)
 static enum weir_status write_machine(const struct weir_machine *machine, const char *folder,
                                       struct weir_error *error)
 {
-    static const char *const extensions[] = {"svg", "dot"};
     g_autofree char *dot = weir_states_dot(&machine, 1, NULL, NULL);
     for (size_t i = 0; i < WEIR_LEN(extensions); i++) {
         g_autofree char *path = g_strdup_printf("%s/%s.%s", folder, machine->name, extensions[i]);
@@ -65,9 +78,8 @@ enum weir_status weir_states_write_pages(const struct weir_machine *const *machi
 {
     if (g_mkdir_with_parents(folder, 0777) != 0)
         return WEIR_FAIL(error, WEIR_ERR_INVALID, "cannot make %s: %s", folder, strerror(errno));
-    for (size_t i = 0; i <= count; i++)
-        if (!may_replace(folder, i < count ? machines[i]->name : "README", error))
-            return WEIR_ERR_INVALID;
+    if (!may_write_all(machines, count, folder, error))
+        return WEIR_ERR_INVALID;
     g_autoptr(GString) index = g_string_new(
         BANNER "# State machines\n\nOne table runs each machine, names its states in traces and "
                "draws its page.\n\n| Machine | What it follows |\n|---|---|\n");

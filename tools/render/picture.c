@@ -1,10 +1,26 @@
 #include "render/picture.h"
 
+#include <stdint.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "console/program.h"
-#include "trace/output.h"
+#include "render/svg.h"
+
+#define PNG_MARK "tEXtSoftware\0Weir"
+#define PDF_MARK "% Drawn by Weir\n"
+
+enum {
+    PNG_END_BYTES = 12
+};
+
+const struct weir_output_kind weir_picture_kind = {
+    "a picture", "font-family=\"" WEIR_FONT "\">\n<title>"                      /* A chart. */
+                 "|<!-- dot-sha256: [0-9a-f]+ -->\n\\z"                         /* A graph. */
+                 "|\\Adigraph (states|waits) \\{\n +graph \\[fontname=\"DejaVu" /* Its DOT. */
+                 "|In order, not to scale\\. # numbers" /* A sequence, as text. */
+                 "|tEXtSoftware\\x00Weir|" PDF_MARK};
 
 bool weir_picture_is_named(const char *path, const char *extension)
 {
@@ -41,17 +57,42 @@ static GBytes *convert(const char *program, const char *package, const char *for
     return output;
 }
 
+/* Each format has a place near its end where an addition moves nothing that is pointed to. */
+static void sign(GString *file, bool png)
+{
+    if (!png) {
+        const char *last = "startxref";
+        size_t at = file->len - MIN(file->len, strlen(last));
+        while (at > 0 && memcmp(file->str + at, last, strlen(last)) != 0)
+            at--;
+        g_string_insert(file, (gssize)at, PDF_MARK);
+        return;
+    }
+    struct {
+        uint32_t length;
+        char text[sizeof PNG_MARK - 1];
+        uint32_t crc;
+    } __attribute__((packed)) chunk = {GUINT32_TO_BE(sizeof chunk.text - strlen("tEXt"))};
+    memcpy(chunk.text, PNG_MARK, sizeof chunk.text);
+    chunk.crc = GUINT32_TO_BE(crc32(0, (const Bytef *)chunk.text, sizeof chunk.text));
+    g_string_insert_len(file, (gssize)(file->len - MIN(file->len, PNG_END_BYTES)),
+                        (const char *)&chunk, sizeof chunk);
+}
+
 enum weir_status weir_picture_save_svg(const char *path, const char *svg, struct weir_error *error)
 {
     if (weir_picture_is_named(path, "svg"))
-        return weir_output_save(path, svg, strlen(svg), error);
+        return weir_output_save(&weir_picture_kind, path, svg, strlen(svg), error);
     bool png = weir_picture_is_named(path, "png");
     g_autoptr(GBytes) bytes =
         convert("rsvg-convert", "librsvg2-bin", png ? "--format=png" : "--format=pdf",
                 png ? "--zoom=2" : "--zoom=1", svg, error);
     if (!bytes)
         return WEIR_ERR_SYSTEM;
-    return weir_output_save(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+    g_autoptr(GString) file =
+        g_string_new_len(g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
+    sign(file, png);
+    return weir_output_save(&weir_picture_kind, path, file->str, file->len, error);
 }
 
 char *weir_graph_svg(const char *dot, struct weir_error *error)
@@ -64,7 +105,7 @@ enum weir_status weir_picture_save_graph(const char *path, const char *dot,
                                          struct weir_error *error)
 {
     if (weir_picture_is_named(path, "dot"))
-        return weir_output_save(path, dot, strlen(dot), error);
+        return weir_output_save(&weir_picture_kind, path, dot, strlen(dot), error);
     g_autofree char *drawn = weir_graph_svg(dot, error);
     if (!drawn)
         return WEIR_ERR_SYSTEM;

@@ -6,7 +6,10 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "trace/output.h"
+
+/* A picture in any format, text included. */
+extern const struct weir_output_kind weir_picture_kind;
 
 /* Whether it ends in this extension, in any letter case. */
 bool weir_picture_is_named(const char *path, const char *extension);

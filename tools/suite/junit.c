@@ -1,37 +1,16 @@
 /* A suite's results as JUnit XML, which every CI service can show. */
-#include <stdio.h>
-#include <string.h>
-
 #include "suite/suite.h"
 #include "trace/output.h"
 
-/* How every report begins, and so how an earlier one is known. */
-#define OPENING "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"weir\""
+#define ROOT "<testsuites name=\"weir\""
 
-static bool holds_something_else(const char *path)
-{
-    char start[sizeof OPENING - 1];
-    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "rbe") : NULL;
-    if (!file)
-        return g_file_test(path, G_FILE_TEST_EXISTS);
-    size_t length = fread(start, 1, sizeof start, file);
-    fclose(file);
-    return length && (length < sizeof start || memcmp(start, OPENING, length) != 0);
-}
+static const struct weir_output_kind report_kind = {"a JUnit report", "\\A.*\n" ROOT};
 
 enum weir_status weir_junit_check(const char *path, struct weir_error *error)
 {
-    if (holds_something_else(path)) /* As after `--junit *.weir`. */
-        return WEIR_FAIL(error, WEIR_ERR_INVALID,
-                         "--junit: %s exists, and is not a report of Weir's; choose another name",
-                         path);
     g_autofree char *folder = g_path_get_dirname(path);
     g_mkdir_with_parents(folder, 0777);
-    struct weir_output output;
-    enum weir_status status = weir_output_begin(&output, path, error);
-    if (status == WEIR_OK)
-        weir_output_abandon(&output);
-    return status;
+    return weir_output_check(&report_kind, path, error); /* It may be a scenario: --junit *.weir */
 }
 
 /* XML has no way at all to write these, and a name or a quoted line of a scenario may hold them. */
@@ -90,10 +69,12 @@ enum weir_status weir_junit_save(const char *path, const struct weir_suite *suit
         g_strdup_printf("tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" time=\"%.3f\"", suite->count,
                         suite->totals[WEIR_CASE_FAILED], suite->totals[WEIR_CASE_ERROR], seconds);
     g_autoptr(GString) xml = g_string_new(NULL);
-    g_string_printf(xml, OPENING " %s>\n  <testsuite name=\"weir run\" %s skipped=\"%zu\">\n",
+    g_string_printf(xml,
+                    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n" ROOT
+                    " %s>\n  <testsuite name=\"weir run\" %s skipped=\"%zu\">\n",
                     totals, totals, suite->totals[WEIR_CASE_SKIPPED]);
     for (size_t i = 0; i < suite->count; i++)
         add_case(xml, &suite->cases[i]);
     g_string_append(xml, "  </testsuite>\n</testsuites>\n");
-    return weir_output_save(path, xml->str, xml->len, error);
+    return weir_output_save(&report_kind, path, xml->str, xml->len, error);
 }

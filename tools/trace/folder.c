@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -11,6 +12,8 @@
 #include "record/watching.h"
 #include "trace/source.h"
 #include "trace/trace.h"
+
+#define ASIDE_SUFFIX ".replaced"
 
 #define FRESH_MARK_MS 5000
 
@@ -45,9 +48,10 @@ static enum weir_status check_replaceable(const char *path, struct weir_error *e
     if (fd >= 0)
         close(fd);
     /* A rank that was killed as it started leaves a file with no header yet. */
-    bool is_trace =
-        memcmp(magic, WEIR_FILE_MAGIC, sizeof magic) == 0 ||
-        (memcmp(magic, unwritten, sizeof magic) == 0 && g_str_has_suffix(path, WEIR_FILE_SUFFIX));
+    bool is_trace = memcmp(magic, WEIR_FILE_MAGIC, sizeof magic) == 0 ||
+                    (memcmp(magic, unwritten, sizeof magic) == 0 &&
+                     (g_str_has_suffix(path, WEIR_FILE_SUFFIX) ||
+                      g_str_has_suffix(path, WEIR_FILE_SUFFIX ASIDE_SUFFIX)));
     if (!is_file || !is_trace)
         return WEIR_FAIL(error, WEIR_ERR_INVALID,
                          "%s is not part of a Weir trace; choose another folder", path);
@@ -67,23 +71,61 @@ static GPtrArray *make_and_list(const char *path, struct weir_error *error)
     return NULL;
 }
 
-static enum weir_status replace(GPtrArray *paths, struct weir_error *error)
+static int rename_aside(const char *path)
+{
+    g_autofree char *aside = g_strconcat(path, ASIDE_SUFFIX, NULL);
+    return g_str_has_suffix(path, ASIDE_SUFFIX) ? unlink(path) : rename(path, aside);
+}
+
+/* Backwards, so that what was set aside earlier has gone before its name is used again. */
+static enum weir_status replace(GPtrArray *paths, int (*clear)(const char *path),
+                                struct weir_error *error)
 {
     for (guint i = 0; i < paths->len; i++)
         if (check_replaceable(paths->pdata[i], error) != WEIR_OK)
             return WEIR_ERR_INVALID;
-    for (guint i = 0; i < paths->len; i++)
-        if (unlink(paths->pdata[i]) != 0)
+    for (guint i = paths->len; i-- > 0;)
+        if (clear(paths->pdata[i]) != 0)
             return WEIR_FAIL(error, WEIR_ERR_INVALID, "cannot remove the old trace %s: %s",
                              (char *)paths->pdata[i], strerror(errno));
     return WEIR_OK;
 }
 
-enum weir_status weir_trace_folder_prepare(const char *path, struct weir_error *error)
+static enum weir_status prepare(const char *path, int (*clear)(const char *path),
+                                struct weir_error *error)
 {
     struct weir_error why;
     g_autoptr(GPtrArray) paths = make_and_list(path, &why);
-    return paths ? replace(paths, error) : WEIR_FAIL(error, why.status, "%s", why.message);
+    return paths ? replace(paths, clear, error) : WEIR_FAIL(error, why.status, "%s", why.message);
+}
+
+enum weir_status weir_trace_folder_prepare(const char *path, struct weir_error *error)
+{
+    return prepare(path, unlink, error);
+}
+
+enum weir_status weir_trace_folder_set_aside(const char *path, struct weir_error *error)
+{
+    return prepare(path, rename_aside, error);
+}
+
+bool weir_trace_folder_settle(const char *path, bool failed)
+{
+    g_autoptr(GPtrArray) paths = weir_folder_list(path, NULL);
+    bool recorded = false, restored = false;
+    for (guint i = 0; paths && i < paths->len; i++)
+        recorded |= g_str_has_suffix(paths->pdata[i], WEIR_FILE_SUFFIX);
+    for (guint i = 0; paths && i < paths->len; i++) {
+        const char *aside = paths->pdata[i];
+        if (!g_str_has_suffix(aside, ASIDE_SUFFIX) || check_replaceable(aside, NULL) != WEIR_OK)
+            continue;
+        g_autofree char *name = g_strndup(aside, strlen(aside) - strlen(ASIDE_SUFFIX));
+        if (failed && !recorded)
+            restored |= rename(aside, name) == 0;
+        else
+            unlink(aside);
+    }
+    return restored;
 }
 
 static bool read_header(int fd, struct weir_file_header *header)
@@ -131,7 +173,7 @@ enum weir_status weir_trace_folder_join(const char *path, uint64_t job, struct w
     for (guint i = 0; paths && i < paths->len && why.status == WEIR_OK; i++)
         sort_out(paths->pdata[i], job, stale, &why);
     if (why.status == WEIR_OK)
-        replace(stale, &why);
+        replace(stale, unlink, &why);
     if (lock >= 0)
         close(lock);
     return why.status == WEIR_OK ? WEIR_OK : WEIR_FAIL(error, why.status, "%s", why.message);

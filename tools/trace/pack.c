@@ -3,7 +3,6 @@
 #include "trace/pack.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <zstd.h>
 
 #include "trace/blind.h"
@@ -36,6 +35,8 @@ static void compress(struct packer *packer, const void *bytes, size_t length, ZS
         packer->packed_bytes += out.pos;
         more = how == ZSTD_e_continue ? in.pos < in.size : left > 0;
     }
+    if (packer->plain_bytes > weir_pack_most_unpacked(packer->packed_bytes))
+        packer->trouble = "it is so repetitive that readers would refuse to unpack it";
 }
 
 static void put(struct packer *packer, const void *bytes, size_t length)
@@ -130,12 +131,9 @@ static void put_trace(struct packer *packer, const struct weir_trace *trace, boo
 enum weir_status weir_pack_write(const struct weir_trace *trace, const char *path, bool blind,
                                  struct weir_error *error)
 {
-    struct stat about;
-    if (stat(path, &about) == 0 && about.st_size > 0 && !weir_pack_is_one(path))
-        return WEIR_FAIL(error, WEIR_ERR_INVALID,
-                         "%s exists and is not a packed Weir trace; choose another name", path);
+    static const struct weir_output_kind kind = {"a packed trace", .is_one = weir_pack_is_one};
     g_autofree struct packer *packer = g_new0(struct packer, 1);
-    enum weir_status status = weir_output_begin(&packer->output, path, error);
+    enum weir_status status = weir_output_begin(&packer->output, &kind, path, error);
     if (status != WEIR_OK)
         return status;
     packer->zstd = ZSTD_createCCtx();
@@ -143,8 +141,6 @@ enum weir_status weir_pack_write(const struct weir_trace *trace, const char *pat
     ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, 1);
     put_trace(packer, trace, blind);
     ZSTD_freeCCtx(packer->zstd);
-    if (packer->plain_bytes > weir_pack_most_unpacked(packer->packed_bytes))
-        packer->trouble = "it is so repetitive that readers would refuse to unpack it";
     if (!packer->trouble)
         return weir_output_commit(&packer->output, error);
     weir_output_abandon(&packer->output);

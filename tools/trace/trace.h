@@ -69,8 +69,13 @@ void weir_cursor_free(struct weir_cursor *cursor);
 /* Makes `path` an empty folder for a new run. It replaces an old trace, but refuses anything else
  * that is there, and a trace whose job is still running. */
 enum weir_status weir_trace_folder_prepare(const char *path, struct weir_error *error);
-/* The same for a folder that several commands share, as under a launcher. It leaves the files whose
- * header has this `job`, and those of other hosts. */
+/* The same, for a run that may fail before it records anything: the old files are only renamed.
+ * Settling then removes them or, if the run failed and left none of its own, brings them back and
+ * gives true. */
+enum weir_status weir_trace_folder_set_aside(const char *path, struct weir_error *error);
+bool weir_trace_folder_settle(const char *path, bool failed);
+/* As preparing, for a folder that several commands share, as under a launcher. It leaves the files
+ * whose header has this `job`, and those of other hosts. */
 enum weir_status weir_trace_folder_join(const char *path, uint64_t job, struct weir_error *error);
 /* Call before ending a job, or on finding it stalled. It notes which processes were alive until
  * then, so that a reader, even of a copy, can tell them from those that had died by themselves. */

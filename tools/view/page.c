@@ -12,11 +12,9 @@
 #include "trace/output.h"
 #include "view/about.h"
 
-#define SIGNATURE "<meta name=\"generator\" content=\"weir view\">"
 #define SCRIPT_TAG "<script type=\"module\">"
 
 enum {
-    HEAD_BYTES = 256, /* The signature is within these. */
     CHUNK_BYTES = 1 << 16,
     DEFLATE_LEVEL = 4,
 };
@@ -24,6 +22,9 @@ enum {
 static const unsigned char template[] = {
 #include "view/page.inc"
     0};
+
+static const struct weir_output_kind page_kind = {
+    "a page", "<meta name=\"generator\" content=\"weir view\">"};
 
 struct table {
     const char *name;
@@ -35,16 +36,7 @@ enum weir_status weir_page_check_path(const char *path, struct weir_error *error
     g_autofree char *lower = g_ascii_strdown(path, -1);
     if (!g_str_has_suffix(lower, ".html") && !g_str_has_suffix(lower, ".htm"))
         return WEIR_FAIL(error, WEIR_ERR_INVALID, "%s must end in .html", path);
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return WEIR_OK;
-    char head[HEAD_BYTES + 1] = "";
-    FILE *file = fopen(path, "re");
-    bool ours = file && (!fread(head, 1, HEAD_BYTES, file) || strstr(head, SIGNATURE));
-    if (file)
-        fclose(file);
-    return ours ? WEIR_OK
-                : WEIR_FAIL(error, WEIR_ERR_INVALID,
-                            "%s is not a page that weir view wrote, so it is left alone", path);
+    return weir_output_check(&page_kind, path, error);
 }
 
 static void put(struct weir_output *output, const char *text)
@@ -160,7 +152,7 @@ static enum weir_status write_window(struct weir_view *view, const struct weir_t
         return WEIR_FAIL(error, WEIR_ERR_INVALID,
                          "--from, --to and --rank leave no record to show");
     struct weir_output output;
-    enum weir_status status = weir_output_begin(&output, path, error);
+    enum weir_status status = weir_output_begin(&output, &page_kind, path, error);
     if (status != WEIR_OK)
         return status;
     char *notice = weir_window_notice(&view->window);
