@@ -23,6 +23,13 @@ refuses_lines() {
     refuses "16" explore s.weir --exhaustive
 }
 
+@test "more connections than there is room for" {
+    scenario "ranks 2000" "rank all: connect others"
+    run -3 prlimit --as=$((512 << 20)) --cpu=3 weir run s.weir
+    says "of address space (ulimit -v), and there is 0.5 GiB"
+    [[ ! -e run.trace ]]
+}
+
 @test "sizes, times and tags" {
     refuses_lines "at most 1 GiB" "ranks 2" "rank 0: send 1 1025MiB"
     refuses_lines "a time may be at most" "ranks 2" "rank 0: compute 86401s"

@@ -4,6 +4,10 @@
 
 #include "scenario/actor.h"
 
+enum {
+    FEW_RANKS = 16 /* Searches run these by the million, so they are spared the estimate. */
+};
+
 static enum weir_status apply(const struct weir_directive *directive, struct weir_launch_plan *plan,
                               size_t *offset, struct weir_error *error)
 {
@@ -54,6 +58,9 @@ enum weir_status weir_scenario_run(const struct weir_scenario *scenario,
                                    const struct weir_launch_plan *plan,
                                    struct weir_outcome *outcome, struct weir_error *error)
 {
+    if (scenario->ranks > FEW_RANKS &&
+        weir_scenario_check_room(scenario, plan->settings, error) != WEIR_OK)
+        return WEIR_ERR_NO_MEMORY;
     bool wants_text = !scenario->text && plan->settings.trace != WEIR_TRACE_OFF;
     g_autofree char *printed = wants_text ? weir_scenario_print(scenario) : NULL;
     struct weir_cast cast = {scenario, g_new0(struct weir_actor *, scenario->ranks),

@@ -8,6 +8,9 @@
 /* Adds the scenario's ranks, seed, settings, flaws, faults and expectation to the plan. */
 enum weir_status weir_scenario_configure(const struct weir_scenario *scenario,
                                          struct weir_launch_plan *plan, struct weir_error *error);
+/* Gives WEIR_ERR_NO_MEMORY if the ranks would be simulated, and plainly cannot fit this machine. */
+enum weir_status weir_scenario_check_room(const struct weir_scenario *scenario,
+                                          struct weir_settings settings, struct weir_error *error);
 /* Runs a configured plan, as weir_launch_run() does. */
 enum weir_status weir_scenario_run(const struct weir_scenario *scenario,
                                    const struct weir_launch_plan *plan,
