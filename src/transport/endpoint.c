@@ -203,8 +203,11 @@ void weir_endpoints_fail(struct weir_context *context, enum weir_status status, 
     context->broken = status;
     for (uint32_t index = 0; index < context->endpoints.used; index++) {
         struct weir_endpoint *endpoint = weir_endpoint_at(context, index);
-        if (!weir_endpoint_is_down(endpoint) ||
-            weir_closing_business(endpoint) != WEIR_BUSINESS_NONE)
+        /* A close that can finish does, but what it leaves for the next connection must end too. */
+        bool closes = weir_closing_finish_if_safe(endpoint);
+        enum weir_business business = weir_closing_business(endpoint);
+        if (!weir_endpoint_is_down(endpoint) || business == WEIR_BUSINESS_OPEN ||
+            (business == WEIR_BUSINESS_FAREWELL && !closes))
             weir_endpoint_fail(endpoint, status, "%s", text);
     }
 }

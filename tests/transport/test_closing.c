@@ -368,6 +368,29 @@ static void test_freeing_cancels_what_is_outstanding(void)
     script_close();
 }
 
+/* Rank 1 is drained and has heard as much, but its own word is lost. */
+static void test_freeing_cancels_what_outlives_a_close(void)
+{
+    static char data[64 * 1024];
+    for (int behind_fins = 0; behind_fins < 2; behind_fins++) {
+        connect_pair("");
+        if (!behind_fins)
+            weir_match_put(cast[1].context,
+                           WEIR_ARGS(weir_match, .buffer = data, .length = sizeof data), NULL);
+        script_settle();
+        cast[1].loses = 1U << WEIR_GREETING_DRAINED;
+        script_hang_up(0, 1);
+        script_pass(100 * WEIR_MS);
+        EXPECT_STATE(1, 0, "closing");
+        script_send(1, 0, behind_fins, 8);
+        weir_context_free(g_steal_pointer(&cast[1].context));
+        EXPECT("1 endpoint 0: closing -> closed on drained");
+        EXPECT("1 fails 0: cancelled*");
+        script_kill(1);
+        script_close();
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -410,5 +433,7 @@ int main(int argc, char **argv)
                     test_draining_closes_every_connection);
     g_test_add_func("/closing/freeing-cancels-what-is-outstanding",
                     test_freeing_cancels_what_is_outstanding);
+    g_test_add_func("/closing/freeing-cancels-what-outlives-a-close",
+                    test_freeing_cancels_what_outlives_a_close);
     return g_test_run();
 }
