@@ -59,6 +59,7 @@ try {
   };
   const costs = [];
   for (let i = 0; i < OPENINGS; i++) {
+    await page.goto("about:blank"); // So that each opening has a new process.
     const before = await cpuMs();
     openings.push(await timed(() => load(page, html).then(painted)));
     costs.push((await cpuMs()) - before);

@@ -13,8 +13,13 @@ function findChromium() {
 }
 
 export function launch() {
-  return chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+  // Without these, Chromium starts renderers for its own address bar, which cost as much as the page.
+  const unwanted = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,SpareRendererForSitePerProcess,RenderDocument";
+  const args = ["--disable-gpu", "--disable-quic", `--disable-features=${unwanted},BackForwardCache,PaintHolding`];
+  return chromium.launch({ executablePath: findChromium(), args });
 }
+
+let loads = 0;
 
 /**
  * Loads a page afresh, and waits until it is drawn.
@@ -22,7 +27,7 @@ export function launch() {
  * @param {string} file
  */
 export async function load(page, file, hash = "") {
-  await page.goto("about:blank");
-  await page.goto(pathToFileURL(resolve(file)) + hash);
+  // A new query makes a new document. Going by way of a blank page would start two processes as well.
+  await page.goto(`${pathToFileURL(resolve(file))}?${++loads}${hash}`);
   await page.waitForSelector("body:not([data-state=loading])");
 }

@@ -62,6 +62,8 @@ const walk = () =>
   page.evaluate(async () => {
     /** @type {(string | undefined)[]} */
     const seen = [];
+    // Close up, each step has little to draw.
+    for (let n = 0; n < 12; n++) document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "+", bubbles: true }));
     for (let key = "Home"; ; key = "ArrowRight") {
       document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
       await null;
