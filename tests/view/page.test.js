@@ -279,7 +279,7 @@ describe("the page", () => {
   });
 
   it("keeps names as text, in HTML, JSON and SVG", async () => {
-    const name = `<img src=x onerror=alert(1)> "&amp;' <!-- @TABLES@ $& {t}`;
+    const name = `<img src=x onerror=alert(1)> "&amp;' <!-- <script> @TABLES@ $& {t}`;
     const label = '</script><i id=x>{t}&"';
     mkdirSync(name);
     const bytes = readFileSync(`${hang}/sim.wtr`);
@@ -287,6 +287,8 @@ describe("the page", () => {
     writeFileSync(`${name}/sim.wtr`, bytes);
     const program = dump(name).find((each) => each.label?.startsWith(label));
     await load(page, view(name), `#at=0.${program?.seq}`);
+    // Whether a raw "<" would end the element depends on what follows it, so none is allowed.
+    assert.ok(!(await texts("#about"))[0].includes("<"));
     assert.ok((await page.title()).startsWith(name) && (await texts("#source"))[0].startsWith(name));
     assert.deepEqual(await texts("#sentence"), [`Rank 0's program is waiting (${label}\ufffd).`]);
     assert.ok((await texts("#waits-open svg text")).join("").replaceAll("\u00a0", " ").includes(label));
