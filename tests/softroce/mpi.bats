@@ -8,7 +8,8 @@ load ../support/mpi
 
 @test "the suite passes, with the device's own reads, writes and atomics, and replays" {
     suite_passes 2 --nic verbs
-    recorded post '.path == "write" and .length == 80000'
-    recorded post '.path == "fetch-add"'
-    recorded post '.path == "compare-swap"'
+    weir dump run.trace --kind post >posts # One pass, since the guest may be emulated.
+    grep -q "path=write.* length=80000 " posts
+    grep -q "path=fetch-add" posts
+    grep -q "path=compare-swap" posts
 }

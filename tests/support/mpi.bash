@@ -15,6 +15,8 @@ setup_file() {
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     # Other tests are running too, and mpirun would put every job on the same first cores.
     export OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
+    # Loading hwloc's plugins for GPUs and displays is a good part of starting a job.
+    export HWLOC_PLUGINS_PATH=/nonexistent
 }
 
 mpi() {
@@ -27,7 +29,7 @@ ends_well() {
 
 # recorded KIND FILTER: run.trace has such a record.
 recorded() {
-    weir dump run.trace --json --kind "$1" | jq -se "any($2)"
+    weir dump run.trace --json --kind "$1" | jq -ne "[limit(1; inputs | select($2))] != []"
 }
 
 # suite_passes RANKS OPTION...
