@@ -1,4 +1,5 @@
 # The doctor on plain verbs programs, on the simulated NIC.
+# shellcheck disable=SC2030,SC2031 # Each test has its own $output.
 load ../support/launch
 load ../support/doctor
 

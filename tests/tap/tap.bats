@@ -27,7 +27,7 @@ seen() {
 }
 
 agree() {
-    local kinds=${1:-queue,attributes,address,post-send,post-receive,wc,notify,region}
+    local kinds=queue,attributes,address,post-send,post-receive,wc,notify,region
     seen above "$kinds" | grep -v '"step":"empty"' >above.json
     seen within "$kinds" | grep -v '"step":"empty"' >within.json
     diff within.json above.json

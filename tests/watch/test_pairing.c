@@ -211,6 +211,8 @@ static void ranks_come_from_the_launcher_and_then_from_arrival(void)
     rig_run(&(struct rig_process){nothing, "odd", {"PMIX_RANK=-1"}});
     assert_hosts(rig_read(), "pmix! srun! - ompi! - batch helper odd ");
     g_assert_cmpstr(rig_problems(), ==, "there is no file for ranks 2, 4");
+    rig_run(&(struct rig_process){nothing, "pmi", {"PMI_RANK=2", "PMI_SIZE=5"}});
+    assert_hosts(rig_read(), "pmix! srun! pmi! ompi! - batch helper odd ");
 }
 
 static void a_second_launch_and_a_second_copy_are_coped_with(void)
