@@ -147,7 +147,8 @@ def long(work: Work) -> None:
     run = ship(work, "long")
     posts, signalled = len(run.find("post-send", rank=0)), len(run.find("post-send", rank=0, signalled=True))
     if defined(work, "FEW_SIGNALS") and 4 * signalled > 3 * posts:
-        run.fail(f"It ends, but {signalled} of {posts} sends are signalled. See FEW_SIGNALS.")
+        run.fail(f"It ends, but {signalled} of {posts} sends are signalled. See FEW_SIGNALS. Once the "
+                 "queue is full, how many places does each completion free, and what does your rule do then?")
     if defined(work, "WHOLE_RECORDS"):
         must_send_whole_records(work, run)
 

@@ -14,8 +14,8 @@ s/^    if \(owed < WINDOW\)/    urgent \&= owed > 0;\n    if (owed < WINDOW \&\&
 # WHOLE_RECORDS, GATHER: what the consumer keeps back must leave enough for the longest record.
 s/^#include <weir.*/&\n#if defined WHOLE_RECORDS || defined GATHER\n#undef WINDOW\n#define WINDOW (CREDITS - MOST_FRAGMENTS + 1)\n#endif/
 
-# FEW_SIGNALS: the send that fills the queue must make a completion.
-s/(bool signalled = fragment.*);/\1 || posted - retired == SEND_SLOTS - 1;/
+# FEW_SIGNALS: a full queue must hold a signalled send, however long a record is.
+s/(bool signalled = fragment.*);/\1 || (posted + 1) % SEND_SLOTS == 0;/
 
 # SLEEP: a completion that came before the arming raises no event.
 s/^        sleep_until_event\(\);/        if ((count = ibv_poll_cq(connection->cq, 1, wc)) == 0)\n    &/
