@@ -32,6 +32,13 @@ def repair(work: Work, feature: str) -> None:
     subprocess.run(["sed", "-E", "-i", script, work.folder / "stream.c"], check=True)
 
 
+def hangs_later(work: Work) -> bool:
+    """A search may stop at a run that lost too few credits to hang."""
+    result = work.weir_json("explore", "--runs", 24, "--keep-going", "--no-shrink", "--stall", "200ms",
+                            "--fault", "no-buffer rate=0.3", "--", "./ship", "mixed")
+    return any(finding["symptom"] == "hang" for finding in result["findings"])
+
+
 def hunt(features: list[str], credits: int, window: int, folder: Path) -> None:
     files = lab.Lab("", [], folder=FOLDER).starter("")
     CHECK["shape"](files, set(features), credits, window)
@@ -47,7 +54,8 @@ def hunt(features: list[str], credits: int, window: int, folder: Path) -> None:
             part(work)
             sys.exit(f"{feature} does not hang")
         except Wrong as wrong:
-            if f"hangs ({CAUSES[feature]})" not in str(wrong):
+            said = str(wrong)
+            if f"({CAUSES[feature]})" not in said or not (" hangs (" in said or hangs_later(work)):
                 sys.exit(f"{feature} should hang with {CAUSES[feature]}, but: {wrong}")
         repair(work, feature)
         work.compile("ship", "main.o", "link.o", "stream.c")
