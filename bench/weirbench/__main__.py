@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 
 from . import counts, network, recording, simulation, softroce, tracing
 from .commands import Failure
@@ -26,7 +27,7 @@ NAMES = [*GROUPS, "counts"]
 
 def main() -> int:
     parser = argparse.ArgumentParser("bench/run", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7, help="how often to measure each (default 7)")
+    parser.add_argument("--rounds", type=int, default=5, help="how often to measure each (default 5)")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"only these, of: {' '.join(NAMES)}")
     options = parser.parse_args()
     if options.rounds < 1 or not set(options.groups) <= set(NAMES):
@@ -35,15 +36,16 @@ def main() -> int:
     rows: list[Row] = []
     tables: list[str] = []
     status = 0
+    start = time.monotonic()
     for name in options.groups or NAMES:
-        print(name, file=sys.stderr, flush=True)
+        print(f"{name}, at {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
         with tempfile.TemporaryDirectory(prefix="weir-bench-") as folder:
             os.chdir(folder)
             try:
                 if name in GROUPS:
                     rows += GROUPS[name](options.rounds)
                 else:
-                    tables.append(counts.table())
+                    tables += counts.tables()
             except (Failure, OSError, subprocess.TimeoutExpired) as failure:
                 print(f"bench/run: '{name}' was not measured: {failure}", file=sys.stderr)
                 status = 1

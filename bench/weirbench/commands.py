@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-LONGEST_RUN_S = 600
+LONGEST_RUN_S = 120
 
 
 class Failure(Exception):

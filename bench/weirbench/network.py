@@ -5,6 +5,8 @@ from .commands import column, result, served
 from .rows import Row, take_turns
 
 MIB = 1 << 20
+# Loopback latency wanders by more than its targets allow, so each round asked for is several short ones.
+TURNS_PER_ROUND = 3
 
 
 def fi_pingpong_us(rounds: int) -> float:
@@ -30,9 +32,9 @@ EXEC = f"weir exec --fabric bench-{os.getpid()} --"
 
 
 def ofi(rounds: int) -> list[Row]:
-    ours = "bench-messages latency 8 30000 --nic ofi --set trace="
+    ours = "bench-messages latency 8 10000 --nic ofi --set trace="
     got = take_turns({"off": lambda: result(ours + "off"), "flight": lambda: result(ours + "flight"),
-                      "fi_pingpong": lambda: fi_pingpong_us(30000)}, rounds)
+                      "fi_pingpong": lambda: fi_pingpong_us(10000)}, TURNS_PER_ROUND * rounds)
     what = "8 B latency on ofi/tcp, `flight`"
     return [Row(what, "us", got["flight"], "`trace=off`", got["off"], at_most=1.03),
             Row(what, "us", got["flight"], "fi_pingpong", got["fi_pingpong"], at_most=1.10)]
@@ -42,12 +44,12 @@ def mpi(rounds: int) -> list[Row]:
     os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     ours = "weir mpirun --nic ofi --"
     theirs = "mpirun --mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo"
-    small = "-n 2 --oversubscribe bench-mpi ping-pong 8 30000"
-    large = f"-n 2 --oversubscribe bench-mpi ping-pong {MIB} 800"
+    small = "-n 2 --oversubscribe bench-mpi ping-pong 8 10000"
+    large = f"-n 2 --oversubscribe bench-mpi ping-pong {MIB} 300"
     got = take_turns({"weir us": lambda: result(f"{ours} {small}"),
                       "tcp us": lambda: result(f"{theirs} {small}"),
                       "weir MB/s": lambda: MIB / result(f"{ours} {large}"),
-                      "tcp MB/s": lambda: MIB / result(f"{theirs} {large}")}, rounds)
+                      "tcp MB/s": lambda: MIB / result(f"{theirs} {large}")}, TURNS_PER_ROUND * rounds)
     return [Row("MPI ping-pong over ofi/tcp, 8 B", "us", got["weir us"],
                 "Open MPI's tcp BTL", got["tcp us"], at_most=1.2),
             Row("MPI ping-pong over ofi/tcp, 1 MiB", "MB/s", got["weir MB/s"],

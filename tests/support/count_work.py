@@ -2,8 +2,8 @@
 """count_work.py FUNCTION PROGRAM...: what the program's own code does in that function, by callgrind.
 
 It prints one JSON object. `calls` has every library function that the program calls there, and how often.
-`instructions` are the program's and those functions'. Both leave out libfabric and libibverbs, which stand
-for the device.
+`instructions` are the program's and those functions', and `folders` shares them out by where the program's
+function is written. All leave out libfabric and libibverbs, which stand for the device.
 """
 import json
 import os
@@ -19,12 +19,13 @@ DEVICE = re.compile(r"libfabric|ibverbs")
 
 
 def count(lines: Iterable[str], program: str) -> dict[str, object]:
-    instructions, times = 0, 0
+    times = 0
+    folders: Counter[str] = Counter()
     calls: Counter[str] = Counter()
     now: dict[str, str] = {}
     for line in lines:
         key, _, value = line.rstrip("\n").partition("=")
-        if key in ("ob", "cob", "cfn"):
+        if key in ("ob", "fl", "cob", "cfn"):
             now[key] = value
         elif key == "calls":
             times = int(value.split()[0])
@@ -35,10 +36,10 @@ def count(lines: Iterable[str], program: str) -> dict[str, object]:
                 continue
             if callee and not times:
                 continue  # It was under way before the count began.
-            instructions += cost
+            folders["/".join(os.path.normpath(now["fl"]).split("/")[-3:-1])] += cost
             if callee:
                 calls[now["cfn"].split("@")[0]] += times
-    return {"instructions": instructions, "calls": calls}
+    return {"instructions": sum(folders.values()), "calls": calls, "folders": folders}
 
 
 def main(function: str, program: str, *arguments: str) -> int:
