@@ -1,6 +1,6 @@
-file(GLOB sources CONFIGURE_DEPENDS nic/*.c audit/*.c fabric/*.c board/*.c)
+file(GLOB sources CONFIGURE_DEPENDS nic/*.c audit/*.c fault/*.c fabric/*.c board/*.c)
 
-add_library(weir-sim STATIC ${sources} ../src/base/status.c)
+add_library(weir-sim STATIC ${sources})
 target_include_directories(weir-sim PUBLIC .)
 target_link_libraries(weir-sim PUBLIC weir-core PkgConfig::GLIB m)
 

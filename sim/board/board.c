@@ -170,7 +170,7 @@ static uint64_t list_deliveries(struct weir_seat *seat, struct moves *moves)
             continue;
         uint64_t patience_ns = weir_board_qp_patience_ns(qp);
         if (patience_ns && !qp->gives_up_at)
-            qp->gives_up_at = now + MIN(patience_ns, WEIR_NEVER - now);
+            qp->gives_up_at = weir_later(now, patience_ns);
         if (patience_ns && qp->gives_up_at > now)
             next = MIN(next, qp->gives_up_at);
         else

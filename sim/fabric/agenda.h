@@ -72,10 +72,4 @@ static inline bool weir_agenda_is_due(const struct weir_agenda *agenda)
     return agenda->in_use[0] >> agenda->now % WEIR_DIGITS & 1;
 }
 
-/* A sum of times that stops at WEIR_NEVER. */
-static inline uint64_t weir_later(uint64_t time, uint64_t by)
-{
-    return by > WEIR_NEVER - time ? WEIR_NEVER : time + by;
-}
-
 #endif

@@ -9,9 +9,9 @@
 
 #include <weir/context.h>
 
-#include "fabric/chooser.h"
-#include "fabric/fault.h"
 #include "fabric/profile.h"
+#include "fault/chooser.h"
+#include "fault/fault.h"
 #include "record/recorder.h"
 
 struct weir_fabric;

@@ -7,7 +7,7 @@
 
 #include "base/list.h"
 #include "base/units.h"
-#include "fabric/fault_rule.h"
+#include "fault/rule.h"
 #include "wire/node.h"
 #include "wire/ring.h"
 

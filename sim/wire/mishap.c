@@ -116,8 +116,7 @@ bool weir_mishaps_at_packet(struct weir_node *node, const struct weir_model_pack
 static uint64_t moment_ns(const struct weir_node *node, size_t index)
 {
     uint64_t at = weir_fault_moment_ns(&node->faults->fault[index], node->tenant - 1);
-    return node->struck >> index & 1 || at > WEIR_NEVER - node->start_ns ? WEIR_NEVER
-                                                                         : node->start_ns + at;
+    return node->struck >> index & 1 ? WEIR_NEVER : weir_later(node->start_ns, at);
 }
 
 void weir_mishaps_strike(struct weir_node *node)

@@ -14,6 +14,12 @@
 #define WEIR_SECOND (1000 * WEIR_MS)
 #define WEIR_NEVER UINT64_MAX
 
+/* A sum of times that stops at WEIR_NEVER. */
+static inline uint64_t weir_later(uint64_t time, uint64_t by)
+{
+    return by > WEIR_NEVER - time ? WEIR_NEVER : time + by;
+}
+
 /* "12" or "0x7fff". */
 enum weir_status weir_count_parse(const char *text, uint64_t *count, struct weir_error *error);
 /* "64", "4k", "1.5 MiB". Every multiple is a power of 1024. */

@@ -54,7 +54,7 @@ enum weir_status weir_wait(struct weir_context *context, const struct weir_vigil
     enum weir_status status = weir_progress_allowed(context);
     if (status != WEIR_OK)
         return weir_call_end(context, status);
-    struct watch watch = {context->now + WEIR_MIN(vigil->timeout_ns, WEIR_NEVER - context->now)};
+    struct watch watch = {weir_later(context->now, vigil->timeout_ns)};
 
     bool busy = false;
     while ((status = look(context, vigil, &busy)) == WEIR_AGAIN && context->now < watch.deadline) {

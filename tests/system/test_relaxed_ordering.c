@@ -5,7 +5,7 @@
 #include <weir/weir.h>
 
 #include "base/units.h"
-#include "fabric/inject.h"
+#include "fault/inject.h"
 #include "launch/launcher.h"
 #include "transport/context.h"
 

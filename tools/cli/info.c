@@ -13,7 +13,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "console/cli.h"
-#include "fabric/fault.h"
+#include "fault/fault.h"
 
 static const char *const built[] = {
     "sim",

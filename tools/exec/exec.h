@@ -5,7 +5,7 @@
 #define WEIR_EXEC_EXEC_H
 
 #include "base/settings.h"
-#include "fabric/fault.h"
+#include "fault/fault.h"
 #include "launch/outcome.h"
 
 enum weir_exec_device {

@@ -6,7 +6,7 @@
 
 #include "console/text.h"
 #include "exec/options.h"
-#include "fabric/fault_rule.h"
+#include "fault/rule.h"
 #include "nic/hooks.h"
 
 #define HEADING "weir-schedule"

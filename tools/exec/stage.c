@@ -8,7 +8,7 @@
 
 #include "backends/job/job.h"
 #include "exec/job.h"
-#include "fabric/fault_rule.h"
+#include "fault/rule.h"
 #include "trace/trace.h"
 
 static enum weir_status make_trace_folder(struct weir_exec_job *job, struct weir_error *error)

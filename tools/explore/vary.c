@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "fabric/inject.h"
+#include "fault/inject.h"
 #include "scenario/run.h"
 
 enum {

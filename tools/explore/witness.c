@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "core/core.h"
-#include "fabric/inject.h"
+#include "fault/inject.h"
 
 WEIR_DEFINE_WORDS(weir_symptom_words, "symptom", WEIR_SYMPTOMS);
 

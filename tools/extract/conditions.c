@@ -6,7 +6,7 @@
 
 #include "base/settings.h"
 #include "extract/draft.h"
-#include "fabric/inject.h"
+#include "fault/inject.h"
 
 /* These choose a device or a way to record, and mean nothing to a simulated run. */
 static const char *const local_settings[] = {

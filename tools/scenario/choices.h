@@ -5,7 +5,7 @@
 #include <glib.h>
 
 #include "base/error.h"
-#include "fabric/chooser.h"
+#include "fault/chooser.h"
 
 /* Each kind is counted apart, from 1, so that removing a packet does not renumber the turns. */
 struct weir_answer {

@@ -1,10 +1,10 @@
-/* The inside of faults: what one holds, how it fires, and the wrappers around the seams. */
-#ifndef WEIR_FABRIC_INJECT_H
-#define WEIR_FABRIC_INJECT_H
+/* Injecting faults: offering them their opportunities, and the wrappers around the seams. */
+#ifndef WEIR_FAULT_INJECT_H
+#define WEIR_FAULT_INJECT_H
 
 #include <glib.h>
 
-#include "fabric/fault_rule.h"
+#include "fault/rule.h"
 
 /* One rank's view of the faults. The time is its recorder's, less `start_ns`. */
 struct weir_injector {

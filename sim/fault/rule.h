@@ -1,10 +1,10 @@
 /* What a fault holds, and the rule by which it fires. Plain data and no GLib, since `weir exec`
  * hands both to other people's programs. */
-#ifndef WEIR_FABRIC_FAULT_RULE_H
-#define WEIR_FABRIC_FAULT_RULE_H
+#ifndef WEIR_FAULT_RULE_H
+#define WEIR_FAULT_RULE_H
 
 #include "base/units.h"
-#include "fabric/fault.h"
+#include "fault/fault.h"
 #include "record/verbs.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* The seeded chooser. Its generator is SplitMix64, so that a seed means the same on any machine. */
-#include "fabric/chooser.h"
+#include "fault/chooser.h"
 
 WEIR_DEFINE_WORDS(weir_choice_words, "choice", WEIR_CHOICES);
 

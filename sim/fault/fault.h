@@ -7,10 +7,10 @@
  * concerned; `at=TIME` is each one from then on or, for a kind that strikes once, that moment. With
  * no trigger it is `at=0`. `rank=` and `until=` limit any of them, and `at=` can say when a rate or
  * a count begins. */
-#ifndef WEIR_FABRIC_FAULT_H
-#define WEIR_FABRIC_FAULT_H
+#ifndef WEIR_FAULT_FAULT_H
+#define WEIR_FAULT_FAULT_H
 
-#include "fabric/chooser.h"
+#include "fault/chooser.h"
 #include "seam/world.h"
 
 enum weir_fault_kind {

@@ -3,8 +3,7 @@
  * The back end keeps its own structs, and is given copies of its two tables of operations with a
  * few entries replaced. Everything else goes straight through, at no cost. */
 #include "base/list.h"
-#include "fabric/agenda.h"
-#include "fabric/inject.h"
+#include "fault/inject.h"
 
 enum {
     REPEAT_DELAYS = 6

@@ -2,8 +2,7 @@
  * `slow` ride on its clock, which the transport reads once in every call. */
 #include <signal.h>
 
-#include "fabric/agenda.h"
-#include "fabric/inject.h"
+#include "fault/inject.h"
 
 struct process {
     struct weir_clock clock;

@@ -2,8 +2,8 @@
  *
  * A run is a function of its plan and these answers. Answer 0 is always the harmless one, so a
  * search can try every answer in turn, and a failing run shrinks by turning answers into zeroes. */
-#ifndef WEIR_FABRIC_CHOOSER_H
-#define WEIR_FABRIC_CHOOSER_H
+#ifndef WEIR_FAULT_CHOOSER_H
+#define WEIR_FAULT_CHOOSER_H
 
 #include <stdint.h>
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "fabric/inject.h"
+#include "fault/inject.h"
 
 #define SEPARATORS " \t\r\n,:"
 #define REFUSE(...) WEIR_FAIL(error, WEIR_ERR_INVALID, __VA_ARGS__)

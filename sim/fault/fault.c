@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/units.h"
-#include "fabric/inject.h"
+#include "fault/inject.h"
 
 #define ON_THE_WIRE "only the simulator can reach the packets on the wire"
 #define IN_THE_DEVICE "only the simulator can reach inside the device"
