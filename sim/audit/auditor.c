@@ -16,8 +16,8 @@ void weir_auditor_hear(struct weir_auditor *auditor, const struct weir_record *r
      */
     struct weir_side *side =
         record->kind == WEIR_KIND_TALLY ? NULL : weir_books_enter(auditor->books, record);
-    if (side && !weir_list_holds(&auditor->touched, &side->touched))
-        weir_list_append(&auditor->touched, &side->touched);
+    if (side)
+        weir_list_include(&auditor->touched, &side->touched);
 }
 
 WEIR_SELDOM static void report(struct weir_recorder *recorder, struct weir_side *side, unsigned sum,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/error.h"
+#include "base/macros.h"
 
 _Static_assert(
     WEIR_LEDGER_CREDITS_HELD == 1 * WEIR_CURRENCIES &&

@@ -9,10 +9,6 @@
 #include "base/bytes.h"
 #include "board/seat.h"
 
-enum {
-    RETRY_FOR_EVER = 7
-};
-
 static struct weir_board_lane *lane_of(const struct weir_board_qp *qp)
 {
     return &qp->seat->lanes[qp->plan.lane];
@@ -90,8 +86,8 @@ uint64_t weir_board_qp_patience_ns(const struct weir_board_qp *qp)
         return (settings->retry_count + 1) * settings->ack_timeout;
     if (first_of(&qp->in_flight)->work.path != WEIR_PATH_SEND || receives_of(other)->count)
         return 0;
-    return settings->rnr_retry == RETRY_FOR_EVER ? WEIR_NEVER
-                                                 : settings->rnr_retry * settings->rnr_timer;
+    return settings->rnr_retry == WEIR_RETRY_FOR_EVER ? WEIR_NEVER
+                                                      : settings->rnr_retry * settings->rnr_timer;
 }
 
 static void complete(struct weir_board_qp *qp, enum weir_board_side side, struct weir_piece *piece,

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "base/error.h"
+#include "base/macros.h"
 
 static inline void file(struct weir_agenda *agenda, struct weir_alarm *alarm)
 {

@@ -82,30 +82,16 @@ static void observe(void *host, const struct weir_model_note *note)
 
 static void event(void *host, const struct weir_model_event *event)
 {
-    static const struct {
-        enum ibv_event_type type;
-        enum weir_nic_news news;
-        enum weir_status status;
-    } events[] = {
-        {IBV_EVENT_QP_FATAL, WEIR_NIC_QP_ERROR, WEIR_ERR_DEVICE},
-        {IBV_EVENT_QP_REQ_ERR, WEIR_NIC_QP_ERROR, WEIR_ERR_PROTOCOL},
-        {IBV_EVENT_QP_ACCESS_ERR, WEIR_NIC_QP_ERROR, WEIR_ERR_ACCESS},
-        {IBV_EVENT_SRQ_LIMIT_REACHED, WEIR_NIC_SRQ_LOW, WEIR_OK},
-        {IBV_EVENT_PORT_ERR, WEIR_NIC_PORT_DOWN, WEIR_OK},
-        {IBV_EVENT_PORT_ACTIVE, WEIR_NIC_PORT_UP, WEIR_OK},
-    };
     struct weir_node *node = host;
-    for (size_t i = 0; i < WEIR_LEN(events); i++) {
-        if (events[i].type != event->type)
-            continue;
-        struct weir_nic_event news = {events[i].news, WEIR_NO_QP, WEIR_NO_LANE, events[i].status,
-                                      event->type};
-        if (news.news == WEIR_NIC_QP_ERROR)
-            news.qp = ((const struct weir_sim_qp *)event->cookie)->plan.qp;
-        if (news.news == WEIR_NIC_SRQ_LOW)
-            news.lane = (const struct weir_sim_lane *)event->cookie - node->lanes;
-        weir_report_event(node, news);
-    }
+    struct weir_nic_event news = weir_verbs_event(event->type);
+    /* The CQs that can overrun are the lanes', in report.c, and not the model's. */
+    if (news.news == WEIR_NIC_OTHER || news.news == WEIR_NIC_CQ_ERROR)
+        return;
+    if (news.news == WEIR_NIC_QP_ERROR)
+        news.qp = ((const struct weir_sim_qp *)event->cookie)->plan.qp;
+    if (news.news == WEIR_NIC_SRQ_LOW)
+        news.lane = (const struct weir_sim_lane *)event->cookie - node->lanes;
+    weir_report_event(node, news);
 }
 
 static void completed(void *host, void *cq_cookie, const struct ibv_wc *wc,

@@ -38,16 +38,6 @@ enum weir_status weir_sim_refusal(int code, struct weir_error *error)
     return status;
 }
 
-static unsigned access_for(unsigned use)
-{
-    unsigned writes =
-        WEIR_REGION_LOCAL_WRITE | WEIR_REGION_REMOTE_WRITE | WEIR_REGION_REMOTE_ATOMIC;
-    return (use & writes ? IBV_ACCESS_LOCAL_WRITE : 0) |
-           (use & WEIR_REGION_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0) |
-           (use & WEIR_REGION_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
-           (use & WEIR_REGION_REMOTE_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
-}
-
 static struct weir_sim_region *vacant_region(struct weir_node *node)
 {
     if (!node->free_regions.count) {
@@ -72,7 +62,7 @@ static enum weir_status region_register(struct weir_nic *nic, void *base, size_t
                          weir_size_text(settings->pin_limit).text);
     struct weir_sim_region *region = vacant_region(node);
     uint64_t iova = (node->registrations++ % 0xffff + 1) << IOVA_SHIFT;
-    struct weir_model_region wanted = {0, access_for(use), iova, length, region};
+    struct weir_model_region wanted = {0, weir_verbs_access(use), iova, length, region};
     int code = weir_model_region_register(node->device, &wanted, &region->key, error);
     if (code)
         return weir_sim_refusal(code, error);
@@ -159,18 +149,14 @@ static enum weir_status refuse_post(struct weir_node *node, int code, const char
     return code == ENOMEM ? WEIR_ERR_NO_BUFFER : WEIR_ERR_DEVICE;
 }
 
-static bool is_atomic(const struct weir_work *work)
-{
-    return work->path == WEIR_PATH_FETCH_ADD || work->path == WEIR_PATH_COMPARE_SWAP;
-}
-
 static enum weir_status post_send(struct weir_nic *nic, const struct weir_work *work)
 {
     struct weir_node *node = node_of(nic);
     struct weir_sim_qp *qp = weir_sim_qp_find(node, work->qp);
     if (!qp)
         return refuse_post(node, EINVAL, "its QP is not open");
-    if (work->local.length > nic->caps.max_transfer || (is_atomic(work) && !nic->caps.atomics))
+    if (work->local.length > nic->caps.max_transfer ||
+        (weir_path_is_atomic(work->path) && !nic->caps.atomics))
         return refuse_post(node, EINVAL, "it is too long, or an atomic that the device lacks");
     struct ibv_sge sge = work->inlined
                              ? (struct ibv_sge){(uintptr_t)work->local.start, work->local.length}

@@ -9,6 +9,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/posix.h"
 #include "ibverbs/ibverbs.h"
 
 struct letter {
@@ -186,9 +187,7 @@ WEIR_API void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
 void weir_ibv_source_drain(struct weir_ibv_source *source, enum weir_verb verb)
 {
     /* Another thread may be about to acknowledge, so it has a second before this is a mistake. */
-    struct timespec patience;
-    clock_gettime(CLOCK_REALTIME, &patience);
-    patience.tv_sec++;
+    struct timespec patience = weir_timespec_in(WEIR_SECOND);
     pthread_mutex_lock(source->mutex);
     while (source->unacknowledged &&
            !pthread_cond_timedwait(source->cond, source->mutex, &patience))

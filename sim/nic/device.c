@@ -104,8 +104,7 @@ bool weir_model_transmit(struct weir_model_device *device, uint64_t now_ns,
     while ((qp = WEIR_LIST_POP(&device->ready, struct weir_model_qp, ready_link))) {
         bool room = has_room(qp);
         if (!room && !weir_model_reply_is_bare(qp)) {
-            if (!weir_list_holds(&device->aside, &qp->aside_link))
-                weir_list_append(&device->aside, &qp->aside_link);
+            weir_list_include(&device->aside, &qp->aside_link);
             continue;
         }
         *packet = (struct weir_model_packet){

@@ -1,8 +1,8 @@
 /* The opcodes of the three services, and the two timer codes. */
 #include "nic/packet.h"
 
+#include "base/macros.h"
 #include "base/units.h"
-#include "base/words.h"
 
 enum {
     SEND = WEIR_MODEL_IS_SEND,

@@ -121,8 +121,7 @@ void weir_model_qp_reset(struct weir_model_qp *qp)
     qp->responder = (struct weir_model_responder){.fetches = qp->responder.fetches};
     qp->attr = (struct ibv_qp_attr){.qp_state = qp->attr.qp_state};
     qp->completion_lost = false;
-    if (weir_list_holds(&qp->device->aside, &qp->aside_link))
-        weir_list_remove(&qp->device->aside, &qp->aside_link);
+    weir_list_exclude(&qp->device->aside, &qp->aside_link);
     weir_model_qp_schedule(qp);
 }
 

@@ -1,18 +1,11 @@
 /* One alarm an id, in a list by time, behind one timer descriptor that the thread watches. */
 #include <sys/timerfd.h>
 
-#include "base/units.h"
+#include "base/posix.h"
 #include "rdmacm/cm.h"
 
 static int timer;
 static struct weir_list alarms;
-
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * WEIR_SECOND + now.tv_nsec;
-}
 
 static struct weir_cm_id *id_at(struct weir_link *link)
 {
@@ -23,7 +16,7 @@ static struct weir_cm_id *id_at(struct weir_link *link)
 static void wind(void)
 {
     uint64_t ns = alarms.first ? id_at(alarms.first)->alarm_ns : 0;
-    struct itimerspec next = {.it_value = {ns / WEIR_SECOND, ns % WEIR_SECOND}};
+    struct itimerspec next = {.it_value = weir_timespec_of(ns)};
     timerfd_settime(timer, TFD_TIMER_ABSTIME, &next, NULL);
 }
 
@@ -34,13 +27,12 @@ int weir_cm_alarms_open(void)
 
 void weir_cm_alarm_cancel(struct weir_cm_id *id)
 {
-    if (weir_list_holds(&alarms, &id->alarm_link))
-        weir_list_remove(&alarms, &id->alarm_link);
+    weir_list_exclude(&alarms, &id->alarm_link);
 }
 
 void weir_cm_alarm_set(struct weir_cm_id *id, uint64_t wait_ns)
 {
-    id->alarm_ns = now_ns() + wait_ns;
+    id->alarm_ns = weir_clock_read_ns(CLOCK_MONOTONIC) + wait_ns;
     struct weir_link *place = alarms.last;
     while (place && id_at(place)->alarm_ns > id->alarm_ns)
         place = place->previous;
@@ -50,7 +42,8 @@ void weir_cm_alarm_set(struct weir_cm_id *id, uint64_t wait_ns)
 
 void weir_cm_alarms_ring(void)
 {
-    for (uint64_t ns = now_ns(); alarms.first && id_at(alarms.first)->alarm_ns <= ns;)
+    uint64_t now_ns = weir_clock_read_ns(CLOCK_MONOTONIC);
+    while (alarms.first && id_at(alarms.first)->alarm_ns <= now_ns)
         weir_cm_time_is_up(id_at(weir_list_pop(&alarms)));
     wind();
 }

@@ -4,7 +4,6 @@
  * however many ids they have, so an id costs no descriptor. When a process dies its lines close,
  * which tells its peers what the kernel would have told them. */
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/posix.h"
 #include "rdmacm/cm.h"
 
 struct letter {
@@ -171,15 +171,10 @@ static void *serve(WEIR_UNUSED void *nothing)
     return NULL;
 }
 
-/* The program's signals are for the program's threads. */
 static int start_thread(void)
 {
-    sigset_t all, before;
     pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int code = pthread_create(&thread, NULL, serve, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int code = weir_thread_start(&thread, serve, NULL, false);
     return rdma_seterrno(code ? code : pthread_detach(thread));
 }
 

@@ -3,13 +3,11 @@
  * A forked child must not keep its parent's sockets open, or the parent's peers would never see it
  * die. So the child starts afresh, and the ids that it inherited are good only to be destroyed. */
 #include <stdlib.h>
-#include <time.h>
 
+#include "base/posix.h"
 #include "rdmacm/cm.h"
 
-enum {
-    PATIENCE_SECONDS = 5
-};
+#define PATIENCE_NS (5 * WEIR_SECOND)
 
 struct weir_cm_process weir_cm;
 
@@ -121,9 +119,7 @@ int weir_cm_attach(struct weir_cm_id *id)
 /* Another thread may be about to acknowledge, so only a long wait is worth a word. */
 void weir_cm_await_acknowledgements(struct weir_cm_id *id)
 {
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += PATIENCE_SECONDS;
+    struct timespec deadline = weir_timespec_in(PATIENCE_NS);
     int late = 0;
     while (id->unacknowledged && !late)
         late = pthread_cond_timedwait(&acknowledged, &lock, &deadline);

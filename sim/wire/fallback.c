@@ -4,11 +4,10 @@
  * polls. So the thread listens to its bell only while it finds itself needed. After a run of looks
  * at which it was not, it stops listening and merely looks in every millisecond. */
 #include <errno.h>
-#include <signal.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/posix.h"
 #include "wire/inside.h"
 
 #define SPARE_LOOKS 8
@@ -16,7 +15,7 @@
 /* Shorter than the usual acknowledgement timeouts, so that arming one need not wake the thread. It
  * is also how soon a death is noticed by those whom it leaves waiting for room. */
 #define DOZE_NS (10 * WEIR_MS)
-#define FAREWELL_SECONDS 5
+#define FAREWELL_NS (5 * WEIR_SECOND)
 
 static bool is_spare(const struct weir_node *node)
 {
@@ -87,18 +86,10 @@ static void *live(void *argument)
     return NULL;
 }
 
-/* The program's signals are for its own threads, so this one blocks all but those that a
- * copy into unmapped memory raises. */
 int weir_fallback_start(struct weir_node *node)
 {
-    sigset_t all, before;
     pthread_t thread;
-    sigfillset(&all);
-    sigdelset(&all, SIGSEGV);
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&thread, NULL, live, node);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int failure = weir_thread_start(&thread, live, node, true); /* Its copies may fault. */
     if (failure)
         return failure;
     pthread_setname_np(thread, "weir0");
@@ -131,21 +122,13 @@ void weir_fallback_remind(struct weir_node *node)
     weir_futex_wake(&node->seat->thread_bell.rings);
 }
 
-static struct timespec seconds_from_now(time_t seconds)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
-    time.tv_sec += seconds;
-    return time;
-}
-
 /* Hardware would long since have sent what was posted and acknowledged what arrived, so a process
  * that exits first waits for room in its rings. The waits are limited: a peer may be stopped for
  * good, and exit() may come from a signal handler that interrupted a call. */
 __attribute__((destructor)) static void say_farewell(void)
 {
     struct weir_node *node = weir_this_node;
-    struct timespec limit = seconds_from_now(1);
+    struct timespec limit = weir_timespec_in(WEIR_SECOND);
     if (!node || node->seat->pid != getpid() || pthread_mutex_timedlock(&node->lock, &limit) != 0)
         return;
     if (!node->hall->turns) {
@@ -156,7 +139,7 @@ __attribute__((destructor)) static void say_farewell(void)
     for (uint64_t packets = UINT64_MAX;
          node->stuck || weir_model_wants_to_transmit(node->device);) {
         if (packets != node->packets)
-            limit = seconds_from_now(FAREWELL_SECONDS);
+            limit = weir_timespec_in(FAREWELL_NS);
         packets = node->packets;
         if (pthread_cond_timedwait(&node->stepped, &node->lock, &limit) == ETIMEDOUT)
             break;

@@ -8,10 +8,9 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "base/units.h"
+#include "base/posix.h"
 
 static int size_up(int fd, size_t *size)
 {
@@ -118,14 +117,12 @@ uint32_t weir_hall_population(const struct weir_hall *hall)
 
 uint64_t weir_host_now_ns(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * WEIR_SECOND + (uint64_t)time.tv_nsec;
+    return weir_clock_read_ns(CLOCK_MONOTONIC);
 }
 
 void weir_futex_wait(_Atomic uint32_t *word, uint32_t seen, uint64_t until_ns)
 {
-    struct timespec until = {(time_t)(until_ns / WEIR_SECOND), (long)(until_ns % WEIR_SECOND)};
+    struct timespec until = weir_timespec_of(until_ns);
     syscall(SYS_futex, word, FUTEX_WAIT_BITSET, seen, until_ns == WEIR_NEVER ? NULL : &until, NULL,
             FUTEX_BITSET_MATCH_ANY);
 }

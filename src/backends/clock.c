@@ -7,10 +7,9 @@
 #include "backends/clock.h"
 
 #include <poll.h>
-#include <time.h>
 
-#include "base/error.h"
-#include "base/units.h"
+#include "base/macros.h"
+#include "base/posix.h"
 
 #define SHORTEST_NAP_NS (10 * WEIR_US)
 #define LONGEST_NAP_NS WEIR_MS
@@ -25,9 +24,7 @@
 
 static uint64_t now_ns(WEIR_UNUSED struct weir_clock *clock)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * WEIR_SECOND + (uint64_t)time.tv_nsec;
+    return weir_clock_read_ns(CLOCK_MONOTONIC);
 }
 
 uint64_t weir_sleep_length_ns(const struct weir_sleep *sleep, uint64_t now)
@@ -43,8 +40,7 @@ uint64_t weir_sleep_length_ns(const struct weir_sleep *sleep, uint64_t now)
 static void sleep_on(struct weir_clock *clock, const struct weir_sleep *sleep)
 {
     uint64_t length = weir_sleep_length_ns(sleep, now_ns(clock));
-    length = WEIR_MIN(length, LONGEST_SLEEP_NS);
-    struct timespec limit = {(time_t)(length / WEIR_SECOND), (long)(length % WEIR_SECOND)};
+    struct timespec limit = weir_timespec_of(WEIR_MIN(length, LONGEST_SLEEP_NS));
     struct pollfd watched[] = {{sleep->nic_fd, POLLIN}, {sleep->oob_fd, POLLIN}};
     ppoll(watched, WEIR_LEN(watched), &limit, NULL);
 }

@@ -18,9 +18,7 @@
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <poll.h>
-#include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -31,6 +29,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/posix.h"
 
 enum {
     LOG_ENTRIES = 1024,
@@ -183,16 +183,12 @@ static void withdraw(const struct weir_map_watch *watch)
 
 static bool start_reader(struct weir_map_watch *watch)
 {
-    /* A signal handler that ran on the reader, and unmapped something, would wait for itself. */
-    sigset_t all, before;
-    sigfillset(&all);
     sem_init(&watch->running, 0, 0);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&watch->reader, NULL, read_events, watch);
+    /* A signal handler that ran on the reader, and unmapped something, would wait for itself. */
+    int failure = weir_thread_start(&watch->reader, read_events, watch, false);
     watch->started = !failure;
     while (watch->started && sem_wait(&watch->running) < 0)
-        ;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+        continue;
     errno = failure;
     return watch->started;
 }

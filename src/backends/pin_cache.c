@@ -14,6 +14,7 @@
 
 #include "backends/map_watch.h"
 #include "backends/nic_wrapper.h"
+#include "base/array.h"
 #include "base/bytes.h"
 #include "base/list.h"
 #include "base/pool.h"
@@ -161,16 +162,11 @@ static enum weir_status register_evicting(struct cache *cache, void *base, size_
 
 static struct pin *new_pin(struct cache *cache, uint32_t id)
 {
-    if (id >= cache->pin_count) {
-        size_t count = 2 * (size_t)id + 16;
-        struct pin **pins = realloc(cache->pins, count * sizeof(void *));
-        if (!pins)
-            return NULL;
-        memset(pins + cache->pin_count, 0, (count - cache->pin_count) * sizeof(void *));
-        cache->pins = pins;
-        cache->pin_count = count;
-    }
-    return cache->pins[id] = weir_pool_take(&cache->pool);
+    struct pin **pins = weir_array_grow(cache->pins, &cache->pin_count, id, sizeof(void *));
+    if (!pins)
+        return NULL;
+    cache->pins = pins;
+    return pins[id] = weir_pool_take(&cache->pool);
 }
 
 static void explain(struct cache *cache, const struct weir_error *reason)

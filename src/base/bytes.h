@@ -2,6 +2,7 @@
 #ifndef WEIR_BASE_BYTES_H
 #define WEIR_BASE_BYTES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -26,6 +27,15 @@ static inline void weir_copy(void *to, const void *from, size_t length)
 {
     if (length)
         memcpy(to, from, length);
+}
+
+/* Looks at every byte, so that the time taken does not tell how many were right. */
+static inline bool weir_secrets_equal(const void *a, const void *b, size_t length)
+{
+    unsigned difference = 0;
+    for (size_t i = 0; i < length; i++)
+        difference |= ((const uint8_t *)a)[i] ^ ((const uint8_t *)b)[i];
+    return difference == 0;
 }
 
 static inline uint64_t weir_round_up(uint64_t value, uint64_t step)

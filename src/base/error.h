@@ -6,12 +6,6 @@
 
 #include "base/words.h"
 
-#define WEIR_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
-#define WEIR_UNUSED __attribute__((unused))
-/* For the rare branch of a function that runs for every record. Kept out of line, it does not make
- * the common branch save registers. */
-#define WEIR_SELDOM __attribute__((noinline))
-
 extern const struct weir_words weir_status_words;
 
 WEIR_PRINTF(3)

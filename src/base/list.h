@@ -74,4 +74,17 @@ static inline bool weir_list_holds(const struct weir_list *list, const struct we
     return link->previous || list->first == link;
 }
 
+/* These two do nothing if it is already so. They too are for a link of this list or of none. */
+static inline void weir_list_include(struct weir_list *list, struct weir_link *link)
+{
+    if (!weir_list_holds(list, link))
+        weir_list_append(list, link);
+}
+
+static inline void weir_list_exclude(struct weir_list *list, struct weir_link *link)
+{
+    if (weir_list_holds(list, link))
+        weir_list_remove(list, link);
+}
+
 #endif

@@ -21,6 +21,11 @@ enum {
     WEIR_MAX_RANKS = 1 << 20
 };
 
+/* What rnr_retry=7 means. Soft-RoCE reads retry_count=7 in the same way. */
+enum {
+    WEIR_RETRY_FOR_EVER = 7
+};
+
 enum weir_nic_kind {
     WEIR_NIC_AUTO,
     WEIR_NIC_SIM,

@@ -12,7 +12,6 @@
               __VA_ARGS__)
 
 enum {
-    RETRY_FOR_EVER = 7,
     DEEPEST_QUEUE = 16384
 };
 
@@ -36,7 +35,7 @@ static void derive(struct weir_settings *s, uint32_t ranks)
     DERIVE(srq_low, part(3 * s->srq_buffers, 4));
     DERIVE(srq_budget, part(s->srq_buffers, 2));
     DERIVE(srq_share, part(s->srq_budget, 4));
-    DERIVE(rnr_retry, s->srq ? RETRY_FOR_EVER : 0);
+    DERIVE(rnr_retry, s->srq ? WEIR_RETRY_FOR_EVER : 0);
     DERIVE(fragment_bytes, WEIR_MAX(16 * WEIR_KIB, s->eager_limit));
     DERIVE(match_window, WEIR_MAX(64, 4 * (s->credits + s->ring_slots)));
     DERIVE(connect_timeout, 60 * WEIR_SECOND + weir_connect_timeout_needed(ranks));
@@ -78,7 +77,7 @@ static enum weir_status check_safety(const struct weir_settings *s, struct weir_
         return UNSAFE("srq_low=%" PRIu64 " never refills the shared receive queue, so senders "
                       "would retry for ever",
                       s->srq_low);
-    if (s->srq && s->rnr_retry != RETRY_FOR_EVER)
+    if (s->srq && s->rnr_retry != WEIR_RETRY_FOR_EVER)
         return UNSAFE("rnr_retry=%" PRIu64 " with srq=on lets an ordinary burst fail a connection, "
                       "since only RNR retry holds senders back",
                       s->rnr_retry);

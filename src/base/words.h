@@ -4,9 +4,7 @@
 
 #include <stddef.h>
 
-#define WEIR_LEN(array) (sizeof(array) / sizeof((array)[0]))
-#define WEIR_MIN(a, b) ((a) < (b) ? (a) : (b))
-#define WEIR_MAX(a, b) ((a) > (b) ? (a) : (b))
+#include "base/macros.h"
 
 struct weir_word {
     const char *name;

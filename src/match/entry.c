@@ -79,8 +79,7 @@ static void link_entry(struct weir_context *context, struct weir_entry *entry)
 
 static void unlink_entry(struct weir_context *context, struct weir_entry *entry)
 {
-    if (weir_list_holds(list_of(context, entry), &entry->link))
-        weir_list_remove(list_of(context, entry), &entry->link);
+    weir_list_exclude(list_of(context, entry), &entry->link);
     entry->linked = false;
     weir_wake(context->recorder, &entry->parking);
 }

@@ -27,7 +27,8 @@ struct weir_match_peer *weir_match_peer_of(struct weir_endpoint *endpoint)
     return peer;
 }
 
-bool weir_matcher_reserve(struct weir_matcher *matcher)
+/* Makes sure that one more put, get, entry or arrival cannot run out of memory half-way. */
+static bool reserve(struct weir_matcher *matcher)
 {
     size_t sources =
         matcher->entries.used + matcher->exchanges.used + matcher->unexpected_pool.used;
@@ -54,7 +55,7 @@ enum weir_status weir_match_arguments(struct weir_context *context, struct weir_
         return WEIR_REFUSE(context, "there is a length but no buffer");
     if (ours->queue >= matcher->queues.used || ours->counter > matcher->counters.used)
         return WEIR_REFUSE(context, "there is no such queue or counter");
-    return weir_matcher_reserve(matcher) ? WEIR_OK : WEIR_OUT_OF_MEMORY(context);
+    return reserve(matcher) ? WEIR_OK : WEIR_OUT_OF_MEMORY(context);
 }
 
 struct weir_reporting weir_match_record(struct weir_context *context, enum weir_call name,
@@ -78,7 +79,7 @@ struct weir_reporting weir_match_record(struct weir_context *context, enum weir_
 static const char *receive(struct weir_context *context, const struct weir_incoming *message)
 {
     struct weir_match_peer *peer = weir_match_peer_of(message->endpoint);
-    if (!peer || !weir_matcher_reserve(context->matcher))
+    if (!peer || !reserve(context->matcher))
         return weir_fault_no_memory;
     struct weir_envelope envelope;
     const char *fault = weir_envelope_open(&envelope, message);

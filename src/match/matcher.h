@@ -141,9 +141,7 @@ enum weir_status weir_matcher_start(struct weir_context *context);
 void weir_matcher_stop(struct weir_context *context);
 /* NULL if out of memory. */
 struct weir_match_peer *weir_match_peer_of(struct weir_endpoint *endpoint);
-/* Makes sure that one more put, get, entry or arrival cannot run out of memory half-way. */
-bool weir_matcher_reserve(struct weir_matcher *matcher);
-/* Copies and checks the arguments of a put, a get or an entry. */
+/* Copies and checks the arguments of a put, a get or an entry, and reserves its memory. */
 enum weir_status weir_match_arguments(struct weir_context *context, struct weir_match *ours,
                                       const struct weir_match *theirs, unsigned allowed_flags);
 /* Gives the call its id and records it. */

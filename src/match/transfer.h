@@ -4,7 +4,7 @@
 
 #include "match/matcher.h"
 
-/* After weir_matcher_reserve(). `end` is called exactly once. */
+/* Its memory was reserved when the call or the message came. `end` is called exactly once. */
 struct weir_exchange *
 weir_exchange_new(struct weir_match_peer *peer, const struct weir_envelope *envelope,
                   void (*end)(struct weir_exchange *exchange, enum weir_status status));

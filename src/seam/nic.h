@@ -89,6 +89,11 @@ struct weir_work {
     uint64_t operand, compare;
 };
 
+static inline bool weir_path_is_atomic(enum weir_path path)
+{
+    return path == WEIR_PATH_FETCH_ADD || path == WEIR_PATH_COMPARE_SWAP;
+}
+
 struct weir_completion {
     uint64_t id;
     uint32_t qp; /* WEIR_NO_QP for a shared receive whose QP has been closed. */

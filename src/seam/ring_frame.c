@@ -4,7 +4,7 @@
 #include <xxhash.h>
 
 #include "base/bytes.h"
-#include "base/error.h"
+#include "base/macros.h"
 
 static uint64_t checksum(const uint8_t *message, uint32_t length, uint32_t lap)
 {

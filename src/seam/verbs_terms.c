@@ -11,7 +11,7 @@ static const enum ibv_wr_opcode opcodes[] = {
 
 static void aim(struct ibv_send_wr *request, const struct weir_work *work)
 {
-    if (work->path == WEIR_PATH_FETCH_ADD || work->path == WEIR_PATH_COMPARE_SWAP) {
+    if (weir_path_is_atomic(work->path)) {
         request->wr.atomic.remote_addr = work->remote.address;
         request->wr.atomic.rkey = (uint32_t)work->remote.key;
         request->wr.atomic.compare_add =
@@ -58,4 +58,39 @@ enum weir_status weir_verbs_status(enum ibv_wc_status status)
     default:
         return WEIR_ERR_DEVICE;
     }
+}
+
+/* Never IBV_ACCESS_RELAXED_ORDERING: the seam promises that writes land in order. */
+unsigned weir_verbs_access(unsigned use)
+{
+    unsigned writes =
+        WEIR_REGION_LOCAL_WRITE | WEIR_REGION_REMOTE_WRITE | WEIR_REGION_REMOTE_ATOMIC;
+    return (use & writes ? IBV_ACCESS_LOCAL_WRITE : 0) |
+           (use & WEIR_REGION_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0) |
+           (use & WEIR_REGION_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
+           (use & WEIR_REGION_REMOTE_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+}
+
+struct weir_nic_event weir_verbs_event(enum ibv_event_type type)
+{
+    static const struct {
+        enum ibv_event_type type;
+        enum weir_nic_news news;
+        enum weir_status status;
+    } meanings[] = {
+        {IBV_EVENT_QP_FATAL, WEIR_NIC_QP_ERROR, WEIR_ERR_DEVICE},
+        {IBV_EVENT_QP_REQ_ERR, WEIR_NIC_QP_ERROR, WEIR_ERR_PROTOCOL},
+        {IBV_EVENT_QP_ACCESS_ERR, WEIR_NIC_QP_ERROR, WEIR_ERR_ACCESS},
+        {IBV_EVENT_CQ_ERR, WEIR_NIC_CQ_ERROR, WEIR_ERR_CQ_OVERRUN},
+        {IBV_EVENT_SRQ_LIMIT_REACHED, WEIR_NIC_SRQ_LOW, WEIR_OK},
+        {IBV_EVENT_SRQ_ERR, WEIR_NIC_SRQ_ERROR, WEIR_ERR_DEVICE},
+        {IBV_EVENT_PORT_ERR, WEIR_NIC_PORT_DOWN, WEIR_OK},
+        {IBV_EVENT_PORT_ACTIVE, WEIR_NIC_PORT_UP, WEIR_OK},
+        {IBV_EVENT_DEVICE_FATAL, WEIR_NIC_FATAL, WEIR_ERR_DEVICE},
+    };
+    for (size_t i = 0; i < WEIR_LEN(meanings); i++)
+        if (meanings[i].type == type)
+            return (struct weir_nic_event){meanings[i].news, WEIR_NO_QP, WEIR_NO_LANE,
+                                           meanings[i].status, type};
+    return (struct weir_nic_event){WEIR_NIC_OTHER, WEIR_NO_QP, WEIR_NO_LANE, WEIR_OK, type};
 }

@@ -10,8 +10,7 @@ bool weir_task_queued(const struct weir_context *context, const struct weir_task
 
 void weir_task_queue(struct weir_context *context, struct weir_task *task)
 {
-    if (weir_task_queued(context, task))
-        weir_list_remove(&context->tasks, &task->link);
+    weir_list_exclude(&context->tasks, &task->link);
     weir_list_append(&context->tasks, &task->link);
 }
 
@@ -34,8 +33,7 @@ bool weir_timer_running(const struct weir_context *context, const struct weir_ti
 
 void weir_timer_stop(struct weir_context *context, struct weir_timer *timer)
 {
-    if (weir_timer_running(context, timer))
-        weir_list_remove(&context->timers, &timer->link);
+    weir_list_exclude(&context->timers, &timer->link);
 }
 
 void weir_timer_set(struct weir_context *context, struct weir_timer *timer, uint64_t deadline)

@@ -45,9 +45,8 @@ static void turn_into_message(struct weir_operation *operation)
 
 static void launch(struct weir_endpoint *endpoint, struct weir_operation *operation)
 {
-    enum weir_path path = operation->send.path;
     const struct weir_context *context = endpoint->context;
-    if ((path == WEIR_PATH_FETCH_ADD || path == WEIR_PATH_COMPARE_SWAP) &&
+    if (weir_path_is_atomic(operation->send.path) &&
         (!context->world.nic->caps.atomics || context->settings.atomics == WEIR_ATOMICS_HOST)) {
         turn_into_message(operation);
         endpoint->atomic = operation;
@@ -126,8 +125,7 @@ const char *weir_atomic_serve(struct weir_context *context, const struct weir_in
     if (message->head_length != REQUEST_BYTES || message->length != 2 * sizeof(uint64_t))
         return "is not a whole request";
     const uint8_t *at = message->head;
-    uint32_t path = weir_take(&at, 4);
-    if (path != WEIR_PATH_FETCH_ADD && path != WEIR_PATH_COMPARE_SWAP)
+    if (!weir_path_is_atomic(weir_take(&at, 4)))
         return "asks for no known atomic";
     if (weir_list_holds(&channel->queue, &endpoint->atomic_reply.task.link))
         return "came before the last atomic was answered";

@@ -122,8 +122,7 @@ static void pump(struct weir_channel *channel)
 
 void weir_channel_stir(struct weir_channel *channel)
 {
-    if (!weir_list_holds(&channel->context->stirred, &channel->stirred))
-        weir_list_append(&channel->context->stirred, &channel->stirred);
+    weir_list_include(&channel->context->stirred, &channel->stirred);
 }
 
 static void serve_waiters(struct weir_context *context, struct weir_contended *resource)

@@ -18,7 +18,7 @@ static bool is_message(const struct weir_send *send)
 
 static bool is_fetch(enum weir_path path)
 {
-    return path == WEIR_PATH_READ || path == WEIR_PATH_FETCH_ADD || path == WEIR_PATH_COMPARE_SWAP;
+    return path == WEIR_PATH_READ || weir_path_is_atomic(path);
 }
 
 static uint32_t message_length(const struct weir_send *send)
@@ -157,8 +157,7 @@ static void count_post(struct weir_channel *channel, const struct weir_header *h
 /* Takes a send that is now wholly posted out of the queue. */
 static void hand_over(struct weir_channel *channel, struct weir_send *send, struct weir_slot *slot)
 {
-    if (weir_list_holds(&channel->queue, &send->task.link))
-        weir_list_remove(&channel->queue, &send->task.link);
+    weir_list_exclude(&channel->queue, &send->task.link);
     if (is_message(send) && !send->until_delivered)
         weir_send_finish(channel->context, send, WEIR_OK);
     else

@@ -8,11 +8,6 @@
 #include "transport/memory.h"
 #include "transport/operation.h"
 
-static bool is_atomic(enum weir_path path)
-{
-    return path == WEIR_PATH_FETCH_ADD || path == WEIR_PATH_COMPARE_SWAP;
-}
-
 /* The peer's device would answer a bad access by failing the whole connection. */
 static enum weir_status check_access(struct weir_context *context, enum weir_path path,
                                      const struct weir_rma *rma)
@@ -27,7 +22,7 @@ static enum weir_status check_access(struct weir_context *context, enum weir_pat
         return WEIR_REFUSE(context,
                            "%zu bytes at offset %" PRIu64 " do not fit in a region of %" PRIu64,
                            rma->length, rma->offset, key.length);
-    if (is_atomic(path) && (key.remote.address + rma->offset) % sizeof(uint64_t))
+    if (weir_path_is_atomic(path) && (key.remote.address + rma->offset) % sizeof(uint64_t))
         return WEIR_REFUSE(context, "an atomic's word must be aligned to 8 bytes");
     return WEIR_OK;
 }
@@ -53,7 +48,7 @@ static enum weir_status start(struct weir_context *context, enum weir_call name,
     struct weir_endpoint *endpoint = NULL;
     bool flush = name == WEIR_CALL_FLUSH;
     enum weir_status status = weir_call_arguments(context, &rma, sizeof rma, arguments);
-    rma.length = flush ? 0 : is_atomic(path) ? sizeof(uint64_t) : rma.length;
+    rma.length = flush ? 0 : weir_path_is_atomic(path) ? sizeof(uint64_t) : rma.length;
     if (status == WEIR_OK)
         status = weir_endpoint_check(context, rma.peer);
     if (status == WEIR_OK && !flush)

@@ -104,15 +104,6 @@ enum weir_status weir_ofi_qp_connect(struct weir_nic *nic, uint32_t number,
     return WEIR_OK;
 }
 
-/* Takes as long for a near miss as for a wild guess. */
-static bool same_tickets(const struct call *a, const struct call *b)
-{
-    uint8_t difference = 0;
-    for (size_t i = 0; i < sizeof *a; i++)
-        difference |= ((const uint8_t *)a)[i] ^ ((const uint8_t *)b)[i];
-    return !difference;
-}
-
 static struct weir_ofi_qp *find_expecting(struct weir_ofi *device, const void *data, size_t length)
 {
     struct call tickets;
@@ -122,8 +113,10 @@ static struct weir_ofi_qp *find_expecting(struct weir_ofi *device, const void *d
     struct weir_ofi_qp *qp = weir_ofi_qp_find(device, tickets.responder.qp);
     bool expecting = qp && !qp->plan.initiator && qp->life->state.is == WEIR_QP_RTR &&
                      !qp->endpoint && !qp->trouble;
-    return expecting && same_tickets(&tickets, &(struct call){qp->ticket, qp->peer_ticket}) ? qp
-                                                                                            : NULL;
+    if (!expecting)
+        return NULL;
+    struct call expected = {qp->ticket, qp->peer_ticket};
+    return weir_secrets_equal(&tickets, &expected, sizeof tickets) ? qp : NULL;
 }
 
 void weir_ofi_answer(struct weir_ofi *device, struct fi_info *caller, const void *data,

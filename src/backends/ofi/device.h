@@ -114,7 +114,7 @@ struct weir_ofi {
     struct weir_ofi_lane lanes[WEIR_LANES];
 
     struct weir_ofi_place **places; /* By QP number. */
-    uint32_t place_count;
+    size_t place_count;
     struct weir_ofi_region *regions;
     uint32_t region_count, free_region;
     uint64_t keys[32]; /* As many as getrandom() promises to give in one call. */
@@ -149,15 +149,9 @@ static inline struct weir_ofi_op *weir_ofi_queue_at(const struct weir_ofi_queue 
     return &queue->ops[count % queue->size];
 }
 
-static inline void weir_ofi_enlist(struct weir_list *list, struct weir_link *link)
-{
-    if (!weir_list_holds(list, link))
-        weir_list_append(list, link);
-}
-
 static inline void weir_ofi_qp_stir(struct weir_ofi_qp *qp)
 {
-    weir_ofi_enlist(&qp->device->lanes[qp->plan.lane].busy, &qp->busy_link);
+    weir_list_include(&qp->device->lanes[qp->plan.lane].busy, &qp->busy_link);
 }
 
 /* Closes any libfabric object, or NULL. */

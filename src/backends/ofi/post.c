@@ -94,7 +94,7 @@ enum weir_status weir_ofi_post_send(struct weir_nic *nic, const struct weir_work
     struct weir_ofi_qp *qp = weir_ofi_qp_find(device, work->qp);
     if (!qp || !qp->ready || (work->inlined && work->local.length > nic->caps.max_inline))
         return WEIR_ERR_INVALID;
-    if (work->path >= WEIR_PATH_FETCH_ADD && !nic->caps.atomics)
+    if (weir_path_is_atomic(work->path) && !nic->caps.atomics)
         return WEIR_ERR_UNSUPPORTED;
     if (is_full(&qp->sends))
         return WEIR_AGAIN;

@@ -7,23 +7,20 @@
 #include "backends/ofi/device.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
+
+#include "base/array.h"
 
 static bool make_place(struct weir_ofi *device, uint32_t number)
 {
-    if (number >= device->place_count) {
-        size_t count = WEIR_MIN(2 * (size_t)number + 2, (size_t)UINT32_MAX);
-        struct weir_ofi_place **places = realloc(device->places, count * sizeof(void *));
-        if (!places)
-            return false;
-        memset(places + device->place_count, 0, (count - device->place_count) * sizeof(void *));
-        device->places = places;
-        device->place_count = count;
-    }
-    if (!device->places[number])
-        device->places[number] = calloc(1, sizeof(struct weir_ofi_place));
-    return device->places[number];
+    struct weir_ofi_place **places =
+        weir_array_grow(device->places, &device->place_count, number, sizeof(void *));
+    if (!places)
+        return false;
+    device->places = places;
+    if (!places[number])
+        places[number] = calloc(1, sizeof **places);
+    return places[number];
 }
 
 static bool make_queue(struct weir_ofi_queue *queue, uint32_t size)
@@ -96,7 +93,7 @@ void weir_ofi_qp_connected(struct weir_ofi_qp *qp)
     end_connecting(qp);
     qp->ready = true;
     weir_qp_life_step(qp->life, WEIR_QP_ON_ENABLE);
-    weir_ofi_enlist(&qp->device->news, &qp->news_link);
+    weir_list_include(&qp->device->news, &qp->news_link);
     weir_ofi_qp_stir(qp);
 }
 
@@ -109,7 +106,7 @@ void weir_ofi_qp_fail(struct weir_ofi_qp *qp, enum weir_status status, uint32_t 
     qp->trouble = status;
     qp->detail = detail;
     weir_qp_life_step(qp->life, WEIR_QP_ON_ERROR);
-    weir_ofi_enlist(&qp->device->news, &qp->news_link);
+    weir_list_include(&qp->device->news, &qp->news_link);
     weir_ofi_qp_stir(qp);
 }
 
@@ -142,12 +139,6 @@ void weir_ofi_qp_stop(struct weir_ofi_qp *qp)
     weir_ofi_collect(qp->device, qp->plan.lane);
 }
 
-static void delist(struct weir_list *list, struct weir_link *link)
-{
-    if (weir_list_holds(list, link))
-        weir_list_remove(list, link);
-}
-
 void weir_ofi_qp_close(struct weir_nic *nic, uint32_t number)
 {
     struct weir_ofi *device = weir_ofi_of(nic);
@@ -158,9 +149,9 @@ void weir_ofi_qp_close(struct weir_nic *nic, uint32_t number)
     if (!qp->trouble)
         qp->trouble = WEIR_ERR_FLUSHED; /* What the provider now cancels is no news. */
     weir_ofi_qp_stop(qp);
-    delist(&device->lanes[qp->plan.lane].busy, &qp->busy_link);
-    delist(&device->news, &qp->news_link);
-    delist(&device->hung, &qp->hung_link);
+    weir_list_exclude(&device->lanes[qp->plan.lane].busy, &qp->busy_link);
+    weir_list_exclude(&device->news, &qp->news_link);
+    weir_list_exclude(&device->hung, &qp->hung_link);
     weir_qp_life_step(qp->life, WEIR_QP_ON_CLOSE);
     device->places[number]->qp = NULL;
     free_qp(qp);

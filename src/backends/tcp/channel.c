@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
-#include "base/units.h"
+#include "base/posix.h"
 
 enum {
     MOST_STRANGERS = 32,
@@ -121,7 +121,7 @@ static void keep_time(struct weir_tcp *tcp)
 static void set_timer(struct weir_tcp *tcp, uint64_t due)
 {
     uint64_t ns = due == WEIR_NEVER ? 0 : WEIR_MAX(due, tcp->now + 1) - tcp->now;
-    struct itimerspec time = {.it_value = {(time_t)(ns / WEIR_SECOND), (long)(ns % WEIR_SECOND)}};
+    struct itimerspec time = {.it_value = weir_timespec_of(ns)};
     timerfd_settime(tcp->timer, 0, &time, NULL);
     tcp->timer_due = due;
 }

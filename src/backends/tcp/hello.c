@@ -22,19 +22,10 @@ void weir_hello_write(const struct weir_tcp *tcp, struct weir_tcp_call *call)
     call->out.used = HELLO_BYTES;
 }
 
-/* Looks at every byte, so that the time taken does not tell how many were right. */
-static bool holds_key(const struct weir_tcp *tcp, const uint8_t *offered)
-{
-    unsigned difference = 0;
-    for (size_t i = 0; i < WEIR_KEY_BYTES; i++)
-        difference |= offered[i] ^ (uint8_t)tcp->secret.key[i];
-    return difference == 0;
-}
-
 /* What is wrong with a whole hello; or NULL, and then the call knows its peer. */
 static const char *check(const struct weir_tcp *tcp, struct weir_tcp_call *call)
 {
-    if (!holds_key(tcp, call->in.bytes + MAGIC_BYTES))
+    if (!weir_secrets_equal(call->in.bytes + MAGIC_BYTES, tcp->secret.key, WEIR_KEY_BYTES))
         return "it does not hold this job's key";
     const uint8_t *at = call->in.bytes + MAGIC_BYTES + WEIR_KEY_BYTES;
     uint64_t from = weir_take(&at, 4);

@@ -4,10 +4,9 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
-#include <time.h>
 
 #include "backends/tcp/channel.h"
-#include "base/units.h"
+#include "base/posix.h"
 
 static bool watch(struct weir_tcp *tcp, int *fd)
 {
@@ -34,9 +33,7 @@ static bool listen_on(struct weir_tcp *tcp, const union weir_socket_address *hos
 /* The time of day is the one counter that outlives a process, and even a move to another host. */
 static uint64_t new_incarnation(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
-    return (uint64_t)time.tv_sec * (WEIR_SECOND / WEIR_US) + (uint64_t)time.tv_nsec / WEIR_US;
+    return weir_clock_read_ns(CLOCK_REALTIME) / WEIR_US;
 }
 
 static enum weir_status start(struct weir_tcp *tcp, const union weir_socket_address *host,

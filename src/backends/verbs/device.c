@@ -11,22 +11,8 @@
 #include "seam/ring_frame.h"
 
 enum {
-    SOFT_ROCE_VENDOR = 0xffffff,
-    RETRY_FOR_EVER = 7
+    SOFT_ROCE_VENDOR = 0xffffff
 };
-
-void *weir_verbs_grow(void *array, size_t *capacity, size_t index, size_t item_bytes)
-{
-    if (index < *capacity)
-        return array;
-    size_t wanted = 2 * index + 16;
-    char *grown = reallocarray(array, wanted, item_bytes);
-    if (grown) {
-        memset(grown + *capacity * item_bytes, 0, (wanted - *capacity) * item_bytes);
-        *capacity = wanted;
-    }
-    return grown;
-}
 
 static void close_device(struct weir_nic *nic)
 {
@@ -107,7 +93,7 @@ static void describe(struct weir_verbs *verbs, const char *name)
                   "using %s port %u: gid_index %u (%s), pkey 0x%04x, mtu %u, %u bytes inline", name,
                   port->number, port->gid.index, weir_gid_text(&port->gid).text, port->pkey,
                   weir_mtu_bytes(port->mtu), verbs->nic.caps.max_inline);
-    if (verbs->soft_roce && verbs->settings->retry_count == RETRY_FOR_EVER)
+    if (verbs->soft_roce && verbs->settings->retry_count == WEIR_RETRY_FOR_EVER)
         weir_warn(verbs->recorder, "Soft-RoCE takes retry_count=7 to mean for ever, so a send to a "
                                    "peer that has gone will never fail");
 }

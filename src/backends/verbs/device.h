@@ -80,10 +80,6 @@ static inline struct weir_list *weir_verbs_bucket(struct weir_verbs *verbs, uint
     return &verbs->buckets[number % WEIR_QP_BUCKETS];
 }
 
-/* device.c. Makes room in an array for item `index`; new items are zero. NULL if out of memory,
- * and then nothing has changed. */
-void *weir_verbs_grow(void *array, size_t *capacity, size_t index, size_t item_bytes);
-
 /* memory.c. Explains the errno with which a call failed that would have pinned about `bytes`. */
 enum weir_status weir_verbs_failure(const struct weir_verbs *verbs, int trouble, const char *what,
                                     uint64_t bytes, struct weir_error *error);

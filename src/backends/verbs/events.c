@@ -15,32 +15,6 @@ enum {
     LAST_RECEIVE_PATIENCE_MS = 20
 };
 
-enum subject {
-    OF_QP,
-    OF_CQ,
-    OF_SRQ,
-    OF_PORT,
-    OF_DEVICE
-};
-
-static const struct meaning {
-    enum ibv_event_type type;
-    enum subject subject;
-    enum weir_nic_news news;
-    enum weir_status status;
-} meanings[] = {
-    {IBV_EVENT_QP_FATAL, OF_QP, WEIR_NIC_QP_ERROR, WEIR_ERR_DEVICE},
-    {IBV_EVENT_QP_REQ_ERR, OF_QP, WEIR_NIC_QP_ERROR, WEIR_ERR_PROTOCOL},
-    {IBV_EVENT_QP_ACCESS_ERR, OF_QP, WEIR_NIC_QP_ERROR, WEIR_ERR_ACCESS},
-    {IBV_EVENT_CQ_ERR, OF_CQ, WEIR_NIC_CQ_ERROR, WEIR_ERR_CQ_OVERRUN},
-    {IBV_EVENT_SRQ_LIMIT_REACHED, OF_SRQ, WEIR_NIC_SRQ_LOW, WEIR_OK},
-    {IBV_EVENT_SRQ_ERR, OF_SRQ, WEIR_NIC_SRQ_ERROR, WEIR_ERR_DEVICE},
-    {IBV_EVENT_PORT_ERR, OF_PORT, WEIR_NIC_PORT_DOWN, WEIR_OK},
-    {IBV_EVENT_PORT_ACTIVE, OF_PORT, WEIR_NIC_PORT_UP, WEIR_OK},
-    {IBV_EVENT_DEVICE_FATAL, OF_DEVICE, WEIR_NIC_FATAL, WEIR_ERR_DEVICE},
-    {.subject = OF_DEVICE, .news = WEIR_NIC_OTHER}, /* Anything else. */
-};
-
 struct pending {
     struct weir_link link;
     struct weir_nic_event event;
@@ -80,21 +54,18 @@ void weir_verbs_hear(struct weir_verbs *verbs, const struct ibv_async_event *eve
         ((struct weir_verbs_qp *)event->element.qp->qp_context)->took_last_receive = true;
         return;
     }
-    const struct meaning *meaning = meanings;
-    while (meaning->news != WEIR_NIC_OTHER && meaning->type != event->event_type)
-        meaning++;
-    struct weir_nic_event news = {meaning->news, WEIR_NO_QP, WEIR_NO_LANE, meaning->status,
-                                  event->event_type};
+    struct weir_nic_event news = weir_verbs_event(event->event_type);
     const struct weir_verbs_lane *high = &verbs->lanes[WEIR_LANE_HIGH];
-    if (meaning->subject == OF_QP) {
+    if (news.news == WEIR_NIC_QP_ERROR) {
         struct weir_verbs_qp *qp = event->element.qp->qp_context;
         weir_qp_life_step(&qp->life, WEIR_QP_ON_ERROR);
         news.qp = qp->plan.qp;
-    } else if (meaning->subject == OF_CQ) {
+    } else if (news.news == WEIR_NIC_CQ_ERROR) {
         news.lane = event->element.cq == high->cq ? WEIR_LANE_HIGH : WEIR_LANE_LOW;
-    } else if (meaning->subject == OF_SRQ) {
+    } else if (news.news == WEIR_NIC_SRQ_LOW || news.news == WEIR_NIC_SRQ_ERROR) {
         news.lane = event->element.srq == high->srq ? WEIR_LANE_HIGH : WEIR_LANE_LOW;
-    } else if (meaning->subject == OF_PORT && !uses_port(verbs, event->element.port_num)) {
+    } else if ((news.news == WEIR_NIC_PORT_DOWN || news.news == WEIR_NIC_PORT_UP) &&
+               !uses_port(verbs, event->element.port_num)) {
         news.news = WEIR_NIC_OTHER;
     }
     weir_verbs_announce(verbs, news);

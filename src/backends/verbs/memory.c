@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "backends/verbs/device.h"
+#include "base/array.h"
 #include "base/bytes.h"
 #include "base/units.h"
 
@@ -36,21 +37,11 @@ static uint64_t whole_pages(const void *base, size_t length)
     return weir_round_up((uintptr_t)base % page + length, page);
 }
 
-/* Never IBV_ACCESS_RELAXED_ORDERING: the seam promises that writes land in order. */
-static unsigned access_for(const struct weir_verbs *verbs, unsigned use)
-{
-    return (use & WEIR_REGION_LOCAL_WRITE ? IBV_ACCESS_LOCAL_WRITE : 0) |
-           (use & WEIR_REGION_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0) |
-           (use & WEIR_REGION_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
-           (use & WEIR_REGION_REMOTE_ATOMIC && verbs->nic.caps.atomics ? IBV_ACCESS_REMOTE_ATOMIC
-                                                                       : 0);
-}
-
 static bool have_free_region(struct weir_verbs *verbs)
 {
     if (verbs->free_region != WEIR_NO_REGION)
         return true;
-    struct weir_verbs_region *regions = weir_verbs_grow(verbs->regions, &verbs->region_capacity,
+    struct weir_verbs_region *regions = weir_array_grow(verbs->regions, &verbs->region_capacity,
                                                         verbs->region_count, sizeof *regions);
     if (!regions)
         return false;
@@ -66,8 +57,10 @@ enum weir_status weir_verbs_register(struct weir_nic *nic, void *base, size_t le
     struct weir_verbs *verbs = weir_verbs_of(nic);
     if (!have_free_region(verbs))
         return WEIR_FAIL(error, WEIR_ERR_NO_MEMORY, "out of memory");
+    if (!nic->caps.atomics)
+        use &= ~WEIR_REGION_REMOTE_ATOMIC;
     /* Devices disagree about empty regions, and an empty transfer needs no key. */
-    struct ibv_mr *mr = length ? ibv_reg_mr(verbs->pd, base, length, access_for(verbs, use)) : NULL;
+    struct ibv_mr *mr = length ? ibv_reg_mr(verbs->pd, base, length, weir_verbs_access(use)) : NULL;
     if (length && !mr)
         return weir_verbs_failure(verbs, errno, "register memory", whole_pages(base, length),
                                   error);

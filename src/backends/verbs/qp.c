@@ -6,6 +6,7 @@
 #include <sys/random.h>
 
 #include "backends/verbs/device.h"
+#include "base/array.h"
 
 enum {
     TO_INIT = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
@@ -58,7 +59,7 @@ enum weir_status weir_verbs_probe_inline(struct weir_verbs *verbs, struct weir_e
 static struct weir_verbs_qp *slot_for(struct weir_verbs *verbs, const struct weir_qp_plan *plan)
 {
     struct weir_verbs_qp **qps =
-        weir_verbs_grow(verbs->qps, &verbs->qp_capacity, plan->qp, sizeof(void *));
+        weir_array_grow(verbs->qps, &verbs->qp_capacity, plan->qp, sizeof(void *));
     if (!qps)
         return NULL;
     verbs->qps = qps;

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "backends/verbs/device.h"
+#include "base/array.h"
 
 enum weir_status weir_verbs_cq_size(struct weir_nic *nic, enum weir_lane lane, uint32_t depth,
                                     struct weir_error *error)
@@ -47,7 +48,7 @@ void weir_verbs_hold_completions(struct weir_verbs_lane *lane)
 {
     for (;; lane->held_end++) {
         struct ibv_wc *held =
-            weir_verbs_grow(lane->held, &lane->held_capacity, lane->held_end, sizeof *held);
+            weir_array_grow(lane->held, &lane->held_capacity, lane->held_end, sizeof *held);
         if (!held)
             return;
         lane->held = held;
