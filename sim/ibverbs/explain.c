@@ -2,14 +2,18 @@
  *
  * A mistake in a loop is made a million times, and some programs fail calls on purpose to learn a
  * limit. So each kind of line appears a few times and then stops; the trace keeps them all. */
+#include "ibverbs/explain.h"
+
+#include <errno.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "ibverbs/ibverbs.h"
+#include "watch/watch.h"
 
 enum {
     LINES_OF_A_KIND = 3,

@@ -16,10 +16,10 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "ibverbs/explain.h"
 #include "watch/watch.h"
 #include "wire/node.h"
 
-#define WEIR_IBV_DEVICE_NAME "weir0"
 #define WEIR_IBV_NODE_NAME "uverbs-weir0"
 #define WEIR_IBV_VECTORS 4
 
@@ -173,13 +173,6 @@ int weir_ibv_context_inherit(struct weir_ibv_call *call);
 
 /* This process's host, which the first call makes. */
 int weir_ibv_host_join(struct weir_ibv_host **host, struct weir_error *error);
-
-/* explain.c */
-
-/* Says on stderr what went wrong, but only the first few times for one `topic` and `code`. */
-WEIR_PRINTF(3) void weir_ibv_explain(const char *topic, int code, const char *format, ...);
-/* Says that a call is not supported. Sets errno to EOPNOTSUPP, and gives that. */
-int weir_ibv_unsupported(const char *name);
 
 /* dma.c */
 

@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "ibverbs/ibverbs.h"
+#include "ibverbs/explain.h"
 #include "rdmacm/cm.h"
 #include "watch/watch.h"
 

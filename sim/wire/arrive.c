@@ -37,10 +37,10 @@ static void deliver_due(struct weir_node *node)
 
 static void drain(struct weir_node *node, struct weir_peer *peer)
 {
-    if (!peer->in.shared || !weir_ring_look(&peer->in))
+    if (!peer->in.shared || !weir_wire_ring_look(&peer->in))
         return;
     struct weir_frame *frame;
-    while (node->late.count < MOST_LATE && (frame = weir_ring_next(&peer->in))) {
+    while (node->late.count < MOST_LATE && (frame = weir_wire_ring_next(&peer->in))) {
         struct weir_model_packet packet = frame->packet;
         packet.payload = frame->payload;
         if (frame->due_ns)
@@ -49,7 +49,7 @@ static void drain(struct weir_node *node, struct weir_peer *peer)
             deliver(node, &packet);
     }
     node->unsettled = true;
-    if (weir_ring_release(&peer->in))
+    if (weir_wire_ring_release(&peer->in))
         weir_node_alert(node, peer->seat, node->now_ns);
 }
 
@@ -58,7 +58,7 @@ static void bury(struct weir_node *node, struct weir_peer *peer)
 {
     if (peer->in.shared && weir_seat_tenant(peer->seat) != peer->writer) {
         drain(node, peer);
-        weir_ring_close(&peer->in);
+        weir_wire_ring_close(&peer->in);
         peer->answered = 0;
     }
     weir_departures_forget_dead(node, peer);
@@ -76,7 +76,7 @@ static void answer_knocks(struct weir_node *node)
         bury(node, peer);
         if (caller == peer->writer)
             continue;
-        if (weir_ring_adopt(&peer->in, node->folder, caller, node->tenant) == 0)
+        if (weir_wire_ring_adopt(&peer->in, node->folder, caller, node->tenant) == 0)
             peer->writer = caller;
         else
             node->knocks--; /* Perhaps no descriptor was free: try again at the next step. */
@@ -99,5 +99,5 @@ void weir_arrivals_take(struct weir_node *node)
 bool weir_arrivals_wait_from(struct weir_node *node, struct weir_peer *peer)
 {
     return node->seat->callers[peer - node->peers] != peer->writer ||
-           (peer->in.shared && weir_ring_look(&peer->in));
+           (peer->in.shared && weir_wire_ring_look(&peer->in));
 }

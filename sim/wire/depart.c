@@ -15,8 +15,8 @@ void weir_departures_forget_dead(struct weir_node *node, struct weir_peer *peer)
 {
     if (!peer->out.shared || weir_seat_tenant(peer->seat) == peer->reader)
         return;
-    weir_ring_unlink(node->folder, node->tenant, peer->reader);
-    weir_ring_close(&peer->out);
+    weir_wire_ring_unlink(node->folder, node->tenant, peer->reader);
+    weir_wire_ring_close(&peer->out);
     while (peer->backlog.count)
         free(WEIR_LIST_POP(&peer->backlog, struct weir_held, link));
     peer->mark = 0;
@@ -27,8 +27,8 @@ static void lay_ring(struct weir_node *node, struct weir_peer *peer)
     peer->reader = weir_seat_tenant(peer->seat);
     if (!peer->reader)
         return;
-    int failure = weir_ring_lay(&peer->out, node->folder, node->tenant, peer->reader,
-                                weir_hall_population(node->hall));
+    int failure = weir_wire_ring_lay(&peer->out, node->folder, node->tenant, peer->reader,
+                                     weir_hall_population(node->hall));
     if (failure) {
         node->hall->trouble = (uint32_t)failure;
         return;
@@ -53,7 +53,7 @@ static struct weir_peer *route(struct weir_node *node, uint32_t dest_qp)
 bool weir_departures_have_room(WEIR_UNUSED void *host, uint32_t dest_qp)
 {
     struct weir_peer *peer = route(weir_this_node, dest_qp);
-    if (!peer || (!peer->backlog.count && weir_ring_has_room(&peer->out)))
+    if (!peer || (!peer->backlog.count && weir_wire_ring_has_room(&peer->out)))
         return true;
     weir_this_node->stuck = peer->starved = true;
     return false;
@@ -80,7 +80,7 @@ bool weir_departures_underway(WEIR_UNUSED void *host, uint32_t dest_qp, uint64_t
 static bool put(struct weir_node *node, struct weir_peer *peer,
                 const struct weir_model_packet *packet, uint64_t due_ns)
 {
-    if (!weir_ring_put(&peer->out, packet, due_ns))
+    if (!weir_wire_ring_put(&peer->out, packet, due_ns))
         return false;
     node->packets++;
     node->partner = peer->seat;
@@ -116,7 +116,7 @@ static bool unstick(struct weir_node *node, struct weir_peer *peer)
             return true;
         free(WEIR_LIST_POP(&peer->backlog, struct weir_held, link));
     }
-    if (peer->starved && (!peer->out.shared || weir_ring_has_room(&peer->out))) {
+    if (peer->starved && (!peer->out.shared || weir_wire_ring_has_room(&peer->out))) {
         peer->starved = false;
         weir_model_resume(node->device);
     }

@@ -29,7 +29,7 @@ struct weir_peer {
     bool known;      /* It is among the node's `acquaintances`. */
     uint32_t reader; /* The tenant that `out` leads to. */
     uint32_t writer; /* The tenant that `in` comes from. */
-    struct weir_ring out, in;
+    struct weir_wire_ring out, in;
     struct weir_list backlog; /* Of weir_held: made, and waiting for room. */
     bool starved;             /* A QP was told that there is no room. */
     bool unrung;              /* It has not been told of the latest packets. */

@@ -28,22 +28,23 @@ static struct path path_of(const char *folder, uint32_t from, uint32_t to)
     return path;
 }
 
-static int map(struct weir_ring *ring, const char *path, size_t bytes)
+static int map(struct weir_wire_ring *ring, const char *path, size_t bytes)
 {
-    struct weir_ring_shared *shared = weir_shared_map(path, &bytes);
+    struct weir_wire_ring_shared *shared = weir_shared_map(path, &bytes);
     if (!shared)
         return errno;
     madvise(shared, bytes, MADV_DONTFORK);
-    *ring = (struct weir_ring){.shared = shared,
-                               .mapped = bytes,
-                               .size = bytes - sizeof *shared - frame_bytes(WEIR_MODEL_MAX_MTU)};
+    *ring =
+        (struct weir_wire_ring){.shared = shared,
+                                .mapped = bytes,
+                                .size = bytes - sizeof *shared - frame_bytes(WEIR_MODEL_MAX_MTU)};
     return 0;
 }
 
 /* Rings grow in number with the square of the population, so they shrink as it grows: 48 processes
  * that all talk to one another fit in a container's 64 MiB. */
-int weir_ring_lay(struct weir_ring *ring, const char *folder, uint32_t from, uint32_t to,
-                  uint32_t population)
+int weir_wire_ring_lay(struct weir_wire_ring *ring, const char *folder, uint32_t from, uint32_t to,
+                       uint32_t population)
 {
     size_t kib = population <= 6 ? 256 : population <= 14 ? 64 : SMALLEST_KIB;
     struct path path = path_of(folder, from, to);
@@ -51,32 +52,33 @@ int weir_ring_lay(struct weir_ring *ring, const char *folder, uint32_t from, uin
 }
 
 /* With no name left, the memory is freed when both ends have gone, however they go. */
-int weir_ring_adopt(struct weir_ring *ring, const char *folder, uint32_t from, uint32_t to)
+int weir_wire_ring_adopt(struct weir_wire_ring *ring, const char *folder, uint32_t from,
+                         uint32_t to)
 {
     int failure = map(ring, path_of(folder, from, to).text, 0);
     if (!failure)
-        weir_ring_unlink(folder, from, to);
+        weir_wire_ring_unlink(folder, from, to);
     return failure;
 }
 
-void weir_ring_unlink(const char *folder, uint32_t from, uint32_t to)
+void weir_wire_ring_unlink(const char *folder, uint32_t from, uint32_t to)
 {
     unlink(path_of(folder, from, to).text);
 }
 
-void weir_ring_close(struct weir_ring *ring)
+void weir_wire_ring_close(struct weir_wire_ring *ring)
 {
     if (ring->shared)
         munmap(ring->shared, ring->mapped);
-    *ring = (struct weir_ring){0};
+    *ring = (struct weir_wire_ring){0};
 }
 
-static bool fits_as_seen(const struct weir_ring *ring, size_t bytes)
+static bool fits_as_seen(const struct weir_wire_ring *ring, size_t bytes)
 {
     return ring->head - ring->tail + bytes <= ring->size;
 }
 
-static bool fits(struct weir_ring *ring, size_t bytes)
+static bool fits(struct weir_wire_ring *ring, size_t bytes)
 {
     if (fits_as_seen(ring, bytes))
         return true;
@@ -89,17 +91,18 @@ static bool fits(struct weir_ring *ring, size_t bytes)
     return fits_as_seen(ring, bytes);
 }
 
-bool weir_ring_has_room(struct weir_ring *ring)
+bool weir_wire_ring_has_room(struct weir_wire_ring *ring)
 {
     return fits(ring, frame_bytes(WEIR_MODEL_MAX_MTU) + ROOM_FOR_ACKNOWLEDGEMENTS);
 }
 
-static struct weir_frame *frame_at(const struct weir_ring *ring, uint64_t position)
+static struct weir_frame *frame_at(const struct weir_wire_ring *ring, uint64_t position)
 {
     return (struct weir_frame *)(ring->shared->bytes + position % ring->size);
 }
 
-bool weir_ring_put(struct weir_ring *ring, const struct weir_model_packet *packet, uint64_t due_ns)
+bool weir_wire_ring_put(struct weir_wire_ring *ring, const struct weir_model_packet *packet,
+                        uint64_t due_ns)
 {
     if (!fits(ring, frame_bytes(packet->length)))
         return false;
@@ -112,13 +115,13 @@ bool weir_ring_put(struct weir_ring *ring, const struct weir_model_packet *packe
     return true;
 }
 
-bool weir_ring_look(struct weir_ring *ring)
+bool weir_wire_ring_look(struct weir_wire_ring *ring)
 {
     ring->head = ring->shared->head;
     return ring->head != ring->tail;
 }
 
-struct weir_frame *weir_ring_next(struct weir_ring *ring)
+struct weir_frame *weir_wire_ring_next(struct weir_wire_ring *ring)
 {
     if (ring->tail == ring->head)
         return NULL;
@@ -127,7 +130,7 @@ struct weir_frame *weir_ring_next(struct weir_ring *ring)
     return frame;
 }
 
-bool weir_ring_release(struct weir_ring *ring)
+bool weir_wire_ring_release(struct weir_wire_ring *ring)
 {
     ring->shared->tail = ring->tail;
     return ring->shared->writer_waits && atomic_exchange(&ring->shared->writer_waits, 0);

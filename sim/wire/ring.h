@@ -15,7 +15,7 @@ struct weir_frame {
     uint8_t payload[];
 };
 
-struct weir_ring_shared {
+struct weir_wire_ring_shared {
     _Alignas(WEIR_CACHE_LINE) _Atomic uint64_t head; /* Bytes written. */
     _Atomic uint32_t writer_waits;
     _Alignas(WEIR_CACHE_LINE) _Atomic uint64_t tail; /* Bytes read. */
@@ -24,30 +24,32 @@ struct weir_ring_shared {
 };
 
 /* One end. Each keeps the other's counter as last seen, so that the cache lines move rarely. */
-struct weir_ring {
-    struct weir_ring_shared *shared; /* NULL if there is no ring. */
+struct weir_wire_ring {
+    struct weir_wire_ring_shared *shared; /* NULL if there is no ring. */
     size_t mapped, size;
     uint64_t head, tail;
 };
 
 /* The rings are named by tenant. Both give 0 or an errno. `population` decides the size. */
-int weir_ring_lay(struct weir_ring *ring, const char *folder, uint32_t from, uint32_t to,
-                  uint32_t population);
-int weir_ring_adopt(struct weir_ring *ring, const char *folder, uint32_t from, uint32_t to);
+int weir_wire_ring_lay(struct weir_wire_ring *ring, const char *folder, uint32_t from, uint32_t to,
+                       uint32_t population);
+int weir_wire_ring_adopt(struct weir_wire_ring *ring, const char *folder, uint32_t from,
+                         uint32_t to);
 /* For a ring that its reader did not live to adopt. */
-void weir_ring_unlink(const char *folder, uint32_t from, uint32_t to);
-void weir_ring_close(struct weir_ring *ring);
+void weir_wire_ring_unlink(const char *folder, uint32_t from, uint32_t to);
+void weir_wire_ring_close(struct weir_wire_ring *ring);
 
 /* Whether the longest packet fits with room left for acknowledgements. If this or a put fails, the
  * reader is asked to ring when it has made room. */
-bool weir_ring_has_room(struct weir_ring *ring);
-bool weir_ring_put(struct weir_ring *ring, const struct weir_model_packet *packet, uint64_t due_ns);
+bool weir_wire_ring_has_room(struct weir_wire_ring *ring);
+bool weir_wire_ring_put(struct weir_wire_ring *ring, const struct weir_model_packet *packet,
+                        uint64_t due_ns);
 
 /* Looks for new frames, and gives whether any wait. */
-bool weir_ring_look(struct weir_ring *ring);
-/* The next of those, or NULL. It stays valid until weir_ring_release(). */
-struct weir_frame *weir_ring_next(struct weir_ring *ring);
+bool weir_wire_ring_look(struct weir_wire_ring *ring);
+/* The next of those, or NULL. It stays valid until weir_wire_ring_release(). */
+struct weir_frame *weir_wire_ring_next(struct weir_wire_ring *ring);
 /* Gives whether the writer asked to be rung. */
-bool weir_ring_release(struct weir_ring *ring);
+bool weir_wire_ring_release(struct weir_wire_ring *ring);
 
 #endif

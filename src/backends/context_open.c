@@ -132,7 +132,7 @@ static bool find(const struct weir_job *job, uint32_t rank, struct weir_notice *
 }
 
 /* Only a launcher enters fences, and here the runtime is the launcher. */
-static const struct weir_board runtime_board = {meet, find};
+static const struct weir_notice_board runtime_board = {meet, find};
 
 static bool makes_sense(const struct weir_roster *roster)
 {

@@ -59,7 +59,7 @@ static void call(const uint8_t *data, size_t size)
     int ends[2];
     g_assert_cmpint(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), ==, 0);
     struct weir_tcp *tcp = (struct weir_tcp *)oob;
-    weir_call_serve(tcp, weir_call_new(tcp, WEIR_NO_PEER, ends[0]));
+    weir_tcp_call_serve(tcp, weir_tcp_call_new(tcp, WEIR_NO_PEER, ends[0]));
     uint64_t now = 0;
     for (size_t done = 0, piece = (size_t)data[size - 1] * 16 + 1; done < size; done += piece) {
         if (send(ends[1], data + done, MIN(piece, size - done), MSG_NOSIGNAL) < 0)

@@ -5,7 +5,7 @@
 #include "backends/job/job.h"
 #include "base/error.h"
 
-struct weir_board {
+struct weir_notice_board {
     /* `secret` comes in as this rank's proposal, and goes out as the one that the job uses. */
     enum weir_status (*meet)(const struct weir_job *job, const struct weir_notice *address,
                              struct weir_notice *secret, struct weir_error *error);
@@ -16,7 +16,7 @@ struct weir_board {
     void (*leave)(struct weir_job *job);
 };
 
-extern const struct weir_board weir_folder_board;
+extern const struct weir_notice_board weir_folder_board;
 
 /* Fills in the job, and sets its board. */
 enum weir_status weir_pmix_join(struct weir_job *job, struct weir_error *error);

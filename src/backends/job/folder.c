@@ -99,7 +99,7 @@ static enum weir_status fence_test(struct weir_job *job, struct weir_error *erro
     return WEIR_OK;
 }
 
-const struct weir_board weir_folder_board = {meet, find, fence_enter, fence_test, withdraw};
+const struct weir_notice_board weir_folder_board = {meet, find, fence_enter, fence_test, withdraw};
 
 const char *weir_temporary_root(void)
 {

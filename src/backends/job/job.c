@@ -52,7 +52,7 @@ enum weir_status weir_job_join(struct weir_job *job, struct weir_error *error)
 }
 
 /* NULL for a process that is alone. */
-static const struct weir_board *board_of(const struct weir_job *job)
+static const struct weir_notice_board *board_of(const struct weir_job *job)
 {
     return job->folder ? &weir_folder_board : job->board;
 }

@@ -18,7 +18,7 @@ struct weir_job {
     const char *folder;
     const char *scenario, *about; /* For the trace. May be NULL. */
 
-    const struct weir_board *board; /* NULL for the folder. */
+    const struct weir_notice_board *board; /* NULL for the folder. */
     void *board_state;
     uint32_t ranks_elsewhere; /* How many are on other hosts. */
     uint64_t grace_ns;        /* How long the news of a peer's death is held back. */

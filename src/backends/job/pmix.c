@@ -155,7 +155,7 @@ static void leave(struct weir_job *job)
     let_go(job->board_state);
 }
 
-static const struct weir_board board = {meet, find, fence_enter, fence_test, NULL, leave};
+static const struct weir_notice_board board = {meet, find, fence_enter, fence_test, NULL, leave};
 
 enum weir_status weir_pmix_join(struct weir_job *job, struct weir_error *error)
 {

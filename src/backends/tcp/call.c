@@ -32,14 +32,14 @@ static void tune(int fd)
                    sizeof(int));
 }
 
-struct weir_tcp_call *weir_call_new(struct weir_tcp *tcp, int32_t peer, int fd)
+struct weir_tcp_call *weir_tcp_call_new(struct weir_tcp *tcp, int32_t peer, int fd)
 {
     struct weir_tcp_call *call = malloc(sizeof *call);
     if (!call)
         return NULL;
     *call = (struct weir_tcp_call){.fd = fd, .peer = peer, .since = tcp->now};
     if (peer == WEIR_NO_PEER) {
-        call->stage = WEIR_STAGE_STRANGER;
+        call->stage = WEIR_TCP_STRANGER;
         tune(fd);
     } else {
         weir_hello_write(tcp, call);
@@ -49,7 +49,8 @@ struct weir_tcp_call *weir_call_new(struct weir_tcp *tcp, int32_t peer, int fd)
     return call;
 }
 
-void weir_call_move(struct weir_tcp *tcp, struct weir_tcp_call *call, enum weir_call_stage stage)
+void weir_tcp_call_move(struct weir_tcp *tcp, struct weir_tcp_call *call,
+                        enum weir_tcp_call_stage stage)
 {
     weir_list_remove(&tcp->calls[call->stage], &call->link);
     weir_list_append(&tcp->calls[stage], &call->link);
@@ -57,7 +58,7 @@ void weir_call_move(struct weir_tcp *tcp, struct weir_tcp_call *call, enum weir_
 }
 
 static struct weir_tcp_call *another_call(struct weir_tcp *tcp, const struct weir_tcp_call *call,
-                                          enum weir_call_stage stage)
+                                          enum weir_tcp_call_stage stage)
 {
     WEIR_LIST_EACH (other, &tcp->calls[stage], struct weir_tcp_call, link)
         if (other != call && other->peer == call->peer)
@@ -65,9 +66,9 @@ static struct weir_tcp_call *another_call(struct weir_tcp *tcp, const struct wei
     return NULL;
 }
 
-void weir_call_end(struct weir_tcp *tcp, struct weir_tcp_call *call)
+void weir_tcp_call_end(struct weir_tcp *tcp, struct weir_tcp_call *call)
 {
-    if (call->stage >= WEIR_STAGE_ENDED)
+    if (call->stage >= WEIR_TCP_ENDED)
         return;
     if (call->fd >= 0) {
         /* Closing would not be enough while a forked child shares the socket. */
@@ -76,29 +77,29 @@ void weir_call_end(struct weir_tcp *tcp, struct weir_tcp_call *call)
     }
     call->fd = -1;
     call->since = tcp->now;
-    weir_call_move(tcp, call, call->stage == WEIR_STAGE_OPEN ? WEIR_STAGE_ENDED : WEIR_STAGE_OVER);
+    weir_tcp_call_move(tcp, call, call->stage == WEIR_TCP_OPEN ? WEIR_TCP_ENDED : WEIR_TCP_OVER);
     if (call->peer != WEIR_NO_PEER && tcp->call_to[call->peer] == call)
-        tcp->call_to[call->peer] = another_call(tcp, call, WEIR_STAGE_OPEN);
+        tcp->call_to[call->peer] = another_call(tcp, call, WEIR_TCP_OPEN);
 }
 
-void weir_call_settle(struct weir_tcp *tcp, struct weir_tcp_call *call)
+void weir_tcp_call_settle(struct weir_tcp *tcp, struct weir_tcp_call *call)
 {
-    struct weir_tcp_call *heir = another_call(tcp, call, WEIR_STAGE_OPEN);
-    if (heir || (heir = another_call(tcp, call, WEIR_STAGE_ENDED)))
+    struct weir_tcp_call *heir = another_call(tcp, call, WEIR_TCP_OPEN);
+    if (heir || (heir = another_call(tcp, call, WEIR_TCP_ENDED)))
         heir->heard_goodbye |= call->heard_goodbye;
     else
         weir_tcp_report(tcp, call->heard_goodbye ? WEIR_OOB_LEFT : WEIR_OOB_DIED, call->peer, NULL,
                         0);
-    weir_call_move(tcp, call, WEIR_STAGE_OVER);
+    weir_tcp_call_move(tcp, call, WEIR_TCP_OVER);
 }
 
-void weir_call_refuse(struct weir_tcp *tcp, struct weir_tcp_call *call, const char *reason)
+void weir_tcp_call_refuse(struct weir_tcp *tcp, struct weir_tcp_call *call, const char *reason)
 {
     weir_tcp_report(tcp, WEIR_OOB_REFUSED, WEIR_NO_PEER, reason, strlen(reason));
-    weir_call_end(tcp, call);
+    weir_tcp_call_end(tcp, call);
 }
 
-static void consume(struct weir_call_buffer *buffer, size_t length)
+static void consume(struct weir_tcp_call_buffer *buffer, size_t length)
 {
     buffer->used -= length;
     memmove(buffer->bytes, buffer->bytes + length, buffer->used);
@@ -110,7 +111,7 @@ static void watch(struct weir_tcp *tcp, struct weir_tcp_call *call)
     if (event.events == call->watched)
         return;
     if (epoll_ctl(tcp->epoll, call->watched ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, call->fd, &event) != 0)
-        weir_call_end(tcp, call);
+        weir_tcp_call_end(tcp, call);
     call->watched = event.events;
 }
 
@@ -126,7 +127,7 @@ static void flush(struct weir_tcp *tcp, struct weir_tcp_call *call)
     watch(tcp, call);
 }
 
-void weir_call_dial(struct weir_tcp *tcp, struct weir_tcp_call *call)
+void weir_tcp_call_dial(struct weir_tcp *tcp, struct weir_tcp_call *call)
 {
     struct weir_notice notice = tcp->address;
     if ((uint32_t)call->peer != tcp->oob.rank &&
@@ -138,16 +139,16 @@ void weir_call_dial(struct weir_tcp *tcp, struct weir_tcp_call *call)
     if (call->fd < 0 ||
         (connect(call->fd, &address.any, weir_socket_address_length(&address.any)) != 0 &&
          errno != EINPROGRESS)) {
-        weir_call_end(tcp, call);
+        weir_tcp_call_end(tcp, call);
         return;
     }
     tune(call->fd);
-    weir_call_move(tcp, call, WEIR_STAGE_DIALLED);
+    weir_tcp_call_move(tcp, call, WEIR_TCP_DIALLED);
     flush(tcp, call);
 }
 
-bool weir_call_say(struct weir_tcp *tcp, struct weir_tcp_call *call, enum weir_frame_type type,
-                   const void *bytes, size_t length)
+bool weir_tcp_call_say(struct weir_tcp *tcp, struct weir_tcp_call *call, enum weir_frame_type type,
+                       const void *bytes, size_t length)
 {
     if (call->out.used + FRAME_HEADER_BYTES + length > sizeof call->out.bytes)
         return false;
@@ -168,9 +169,9 @@ static size_t read_frame(struct weir_tcp *tcp, struct weir_tcp_call *call)
     size_t type = call->in.bytes[0], length = call->in.bytes[1];
     if (type == WEIR_FRAME_GOODBYE) {
         call->heard_goodbye = true;
-        weir_call_end(tcp, call);
+        weir_tcp_call_end(tcp, call);
     } else if (type != WEIR_FRAME_MESSAGE || length > WEIR_OOB_BYTES) {
-        weir_call_refuse(tcp, call, "it held the key, but then sent a malformed frame");
+        weir_tcp_call_refuse(tcp, call, "it held the key, but then sent a malformed frame");
     } else if (call->in.used >= FRAME_HEADER_BYTES + length) {
         weir_tcp_report(tcp, WEIR_OOB_MESSAGE, call->peer, call->in.bytes + FRAME_HEADER_BYTES,
                         length);
@@ -181,26 +182,26 @@ static size_t read_frame(struct weir_tcp *tcp, struct weir_tcp_call *call)
 
 static void hang_up(struct weir_tcp *tcp, struct weir_tcp_call *call)
 {
-    if (call->stage != WEIR_STAGE_STRANGER)
-        weir_call_end(tcp, call);
+    if (call->stage != WEIR_TCP_STRANGER)
+        weir_tcp_call_end(tcp, call);
     else if (call->in.used)
-        weir_call_refuse(tcp, call, "it hung up half-way through its hello");
+        weir_tcp_call_refuse(tcp, call, "it hung up half-way through its hello");
     else
-        weir_call_refuse(tcp, call, "it hung up without a word");
+        weir_tcp_call_refuse(tcp, call, "it hung up without a word");
 }
 
-bool weir_call_serve(struct weir_tcp *tcp, struct weir_tcp_call *call)
+bool weir_tcp_call_serve(struct weir_tcp *tcp, struct weir_tcp_call *call)
 {
     if (call->fd < 0)
         return false;
-    struct weir_call_buffer *in = &call->in;
+    struct weir_tcp_call_buffer *in = &call->in;
     ssize_t got = recv(call->fd, in->bytes + in->used, sizeof in->bytes - in->used, 0);
     if (got == 0 || (got < 0 && errno != EAGAIN))
         hang_up(tcp, call);
     if (got > 0) {
         in->used += (size_t)got;
         size_t used;
-        while ((used = (call->stage == WEIR_STAGE_OPEN ? read_frame : weir_hello_read)(tcp, call)))
+        while ((used = (call->stage == WEIR_TCP_OPEN ? read_frame : weir_hello_read)(tcp, call)))
             consume(in, used);
     }
     flush(tcp, call);

@@ -46,7 +46,7 @@ void weir_tcp_report(struct weir_tcp *tcp, enum weir_oob_news what, int32_t peer
     weir_list_append(&tcp->news, &news->link);
 }
 
-static struct weir_tcp_call *oldest(struct weir_tcp *tcp, enum weir_call_stage stage)
+static struct weir_tcp_call *oldest(struct weir_tcp *tcp, enum weir_tcp_call_stage stage)
 {
     return WEIR_ITEM(tcp->calls[stage].first, struct weir_tcp_call, link);
 }
@@ -69,14 +69,14 @@ static bool answer_one(struct weir_tcp *tcp)
     }
     if (fd < 0)
         return false;
-    struct weir_tcp_call *call = weir_call_new(tcp, WEIR_NO_PEER, fd);
+    struct weir_tcp_call *call = weir_tcp_call_new(tcp, WEIR_NO_PEER, fd);
     if (call)
-        weir_call_serve(tcp, call); /* A peer's hello is usually here already. */
+        weir_tcp_call_serve(tcp, call); /* A peer's hello is usually here already. */
     else
         close(fd);
-    if (tcp->calls[WEIR_STAGE_STRANGER].count > MOST_STRANGERS)
-        weir_call_refuse(tcp, oldest(tcp, WEIR_STAGE_STRANGER),
-                         "it was silent, and newer callers needed its place");
+    if (tcp->calls[WEIR_TCP_STRANGER].count > MOST_STRANGERS)
+        weir_tcp_call_refuse(tcp, oldest(tcp, WEIR_TCP_STRANGER),
+                             "it was silent, and newer callers needed its place");
     return true;
 }
 
@@ -90,27 +90,27 @@ static void answer(struct weir_tcp *tcp)
  * its first message from having to be resent. */
 static void redial(struct weir_tcp *tcp)
 {
-    WEIR_LIST_EACH (call, &tcp->calls[WEIR_STAGE_WAITING], struct weir_tcp_call, link)
-        weir_call_dial(tcp, call);
+    WEIR_LIST_EACH (call, &tcp->calls[WEIR_TCP_WAITING], struct weir_tcp_call, link)
+        weir_tcp_call_dial(tcp, call);
     tcp->redial_due = tcp->now + tcp->redial_wait_ns;
     tcp->redial_wait_ns = WEIR_MIN(tcp->redial_wait_ns * 5 / 4, LONGEST_REDIAL_NS);
 }
 
 static uint64_t stranger_due(struct weir_tcp *tcp)
 {
-    const struct weir_tcp_call *stranger = oldest(tcp, WEIR_STAGE_STRANGER);
+    const struct weir_tcp_call *stranger = oldest(tcp, WEIR_TCP_STRANGER);
     return stranger ? stranger->since + STRANGER_PATIENCE_NS : WEIR_NEVER;
 }
 
 static uint64_t redial_due(struct weir_tcp *tcp)
 {
-    return oldest(tcp, WEIR_STAGE_WAITING) ? tcp->redial_due : WEIR_NEVER;
+    return oldest(tcp, WEIR_TCP_WAITING) ? tcp->redial_due : WEIR_NEVER;
 }
 
 static void keep_time(struct weir_tcp *tcp)
 {
     while (stranger_due(tcp) <= tcp->now)
-        weir_call_refuse(tcp, oldest(tcp, WEIR_STAGE_STRANGER), "it did not say hello in time");
+        weir_tcp_call_refuse(tcp, oldest(tcp, WEIR_TCP_STRANGER), "it did not say hello in time");
     if (redial_due(tcp) <= tcp->now)
         redial(tcp);
     if (tcp->listen_due <= tcp->now)
@@ -136,15 +136,15 @@ static void free_all(struct weir_list *list)
 /* A peer whose call has ended may have had its last word on a call that is not open yet. */
 static void settle(struct weir_tcp *tcp)
 {
-    if (oldest(tcp, WEIR_STAGE_ENDED)) {
+    if (oldest(tcp, WEIR_TCP_ENDED)) {
         answer(tcp);
-        WEIR_LIST_EACH (call, &tcp->calls[WEIR_STAGE_STRANGER], struct weir_tcp_call, link)
-            weir_call_serve(tcp, call);
+        WEIR_LIST_EACH (call, &tcp->calls[WEIR_TCP_STRANGER], struct weir_tcp_call, link)
+            weir_tcp_call_serve(tcp, call);
     }
-    WEIR_LIST_EACH (call, &tcp->calls[WEIR_STAGE_ENDED], struct weir_tcp_call, link)
+    WEIR_LIST_EACH (call, &tcp->calls[WEIR_TCP_ENDED], struct weir_tcp_call, link)
         if (call->heard_goodbye || tcp->now - call->since >= tcp->job.grace_ns)
-            weir_call_settle(tcp, call);
-    free_all(&tcp->calls[WEIR_STAGE_OVER]);
+            weir_tcp_call_settle(tcp, call);
+    free_all(&tcp->calls[WEIR_TCP_OVER]);
 }
 
 static void run_round(struct weir_tcp *tcp)
@@ -155,7 +155,7 @@ static void run_round(struct weir_tcp *tcp)
         if (events[i].data.ptr == &tcp->listener)
             answer(tcp);
         else if (events[i].data.ptr != &tcp->timer)
-            weir_call_serve(tcp, events[i].data.ptr);
+            weir_tcp_call_serve(tcp, events[i].data.ptr);
     }
     keep_time(tcp);
     settle(tcp);
@@ -196,15 +196,15 @@ static enum weir_status send_message(struct weir_oob *oob, int32_t peer, const v
         return WEIR_ERR_INVALID;
     struct weir_tcp_call *call = tcp->call_to[peer];
     if (!call) {
-        if (!(call = weir_call_new(tcp, peer, -1)))
+        if (!(call = weir_tcp_call_new(tcp, peer, -1)))
             return WEIR_ERR_NO_MEMORY;
         tcp->redial_wait_ns = FIRST_REDIAL_NS;
         tcp->redial_due = tcp->now + FIRST_REDIAL_NS;
     }
-    bool queued = weir_call_say(tcp, call, WEIR_FRAME_MESSAGE, bytes, length);
-    if (call->stage == WEIR_STAGE_WAITING)
-        weir_call_dial(tcp, call);
-    if (call->stage >= WEIR_STAGE_ENDED)
+    bool queued = weir_tcp_call_say(tcp, call, WEIR_FRAME_MESSAGE, bytes, length);
+    if (call->stage == WEIR_TCP_WAITING)
+        weir_tcp_call_dial(tcp, call);
+    if (call->stage >= WEIR_TCP_ENDED)
         return WEIR_ERR_UNREACHABLE;
     return queued ? WEIR_OK : WEIR_ERR_NO_BUFFER;
 }
@@ -219,11 +219,11 @@ static void close_channel(struct weir_oob *oob)
          * is reset, which could overtake that goodbye. */
         run_round(tcp);
     }
-    for (enum weir_call_stage stage = 0; stage < WEIR_STAGES; stage++) {
+    for (enum weir_tcp_call_stage stage = 0; stage < WEIR_TCP_STAGES; stage++) {
         WEIR_LIST_EACH (call, &tcp->calls[stage], struct weir_tcp_call, link) {
-            if (stage == WEIR_STAGE_DIALLED || stage == WEIR_STAGE_OPEN)
-                weir_call_say(tcp, call, WEIR_FRAME_GOODBYE, NULL, 0);
-            weir_call_end(tcp, call);
+            if (stage == WEIR_TCP_DIALLED || stage == WEIR_TCP_OPEN)
+                weir_tcp_call_say(tcp, call, WEIR_FRAME_GOODBYE, NULL, 0);
+            weir_tcp_call_end(tcp, call);
         }
         free_all(&tcp->calls[stage]);
     }

@@ -18,7 +18,7 @@
 #include "base/list.h"
 
 enum {
-    WEIR_CALL_BUFFER_BYTES = 2048
+    WEIR_TCP_BUFFER_BYTES = 2048
 };
 
 enum weir_frame_type {
@@ -27,30 +27,30 @@ enum weir_frame_type {
 };
 
 /* Each stage has a list of calls, oldest first. */
-enum weir_call_stage {
-    WEIR_STAGE_WAITING,  /* The peer has not posted its address yet, so there is no socket. */
-    WEIR_STAGE_DIALLED,  /* We await the peer's hello. */
-    WEIR_STAGE_STRANGER, /* Somebody called us, and we await their hello. */
-    WEIR_STAGE_OPEN,
-    WEIR_STAGE_ENDED, /* It was open. Whether the peer has gone is not settled yet. */
-    WEIR_STAGE_OVER,  /* To be freed, once no epoll event can point to it. */
-    WEIR_STAGES,
+enum weir_tcp_call_stage {
+    WEIR_TCP_WAITING,  /* The peer has not posted its address yet, so there is no socket. */
+    WEIR_TCP_DIALLED,  /* We await the peer's hello. */
+    WEIR_TCP_STRANGER, /* Somebody called us, and we await their hello. */
+    WEIR_TCP_OPEN,
+    WEIR_TCP_ENDED, /* It was open. Whether the peer has gone is not settled yet. */
+    WEIR_TCP_OVER,  /* To be freed, once no epoll event can point to it. */
+    WEIR_TCP_STAGES,
 };
 
-struct weir_call_buffer {
+struct weir_tcp_call_buffer {
     size_t used;
-    uint8_t bytes[WEIR_CALL_BUFFER_BYTES];
+    uint8_t bytes[WEIR_TCP_BUFFER_BYTES];
 };
 
 struct weir_tcp_call {
     struct weir_link link;
-    enum weir_call_stage stage;
+    enum weir_tcp_call_stage stage;
     int fd;
     uint32_t watched; /* Its epoll events. */
     int32_t peer;     /* WEIR_NO_PEER for a stranger. */
     uint64_t incarnation, since;
     bool heard_goodbye;
-    struct weir_call_buffer in, out;
+    struct weir_tcp_call_buffer in, out;
 };
 
 struct weir_tcp {
@@ -60,7 +60,7 @@ struct weir_tcp {
     struct weir_notice address;
     int listener, timer, epoll;
 
-    struct weir_list calls[WEIR_STAGES];
+    struct weir_list calls[WEIR_TCP_STAGES];
     struct weir_tcp_call **call_to; /* By rank: the call on which we speak. */
     struct weir_list news;
 
@@ -76,19 +76,20 @@ void weir_tcp_report(struct weir_tcp *tcp, enum weir_oob_news what, int32_t peer
                      size_t length);
 
 /* call.c. Give a peer and no socket, or a socket and WEIR_NO_PEER. NULL if out of memory. */
-struct weir_tcp_call *weir_call_new(struct weir_tcp *tcp, int32_t peer, int fd);
-void weir_call_move(struct weir_tcp *tcp, struct weir_tcp_call *call, enum weir_call_stage stage);
+struct weir_tcp_call *weir_tcp_call_new(struct weir_tcp *tcp, int32_t peer, int fd);
+void weir_tcp_call_move(struct weir_tcp *tcp, struct weir_tcp_call *call,
+                        enum weir_tcp_call_stage stage);
 /* Leaves the call waiting if the peer has no address yet. */
-void weir_call_dial(struct weir_tcp *tcp, struct weir_tcp_call *call);
+void weir_tcp_call_dial(struct weir_tcp *tcp, struct weir_tcp_call *call);
 /* False if there is no room. */
-bool weir_call_say(struct weir_tcp *tcp, struct weir_tcp_call *call, enum weir_frame_type type,
-                   const void *bytes, size_t length);
+bool weir_tcp_call_say(struct weir_tcp *tcp, struct weir_tcp_call *call, enum weir_frame_type type,
+                       const void *bytes, size_t length);
 /* Writes what it can and reads one bufferful. True if there may be more to read. */
-bool weir_call_serve(struct weir_tcp *tcp, struct weir_tcp_call *call);
-void weir_call_end(struct weir_tcp *tcp, struct weir_tcp_call *call);
-void weir_call_refuse(struct weir_tcp *tcp, struct weir_tcp_call *call, const char *reason);
+bool weir_tcp_call_serve(struct weir_tcp *tcp, struct weir_tcp_call *call);
+void weir_tcp_call_end(struct weir_tcp *tcp, struct weir_tcp_call *call);
+void weir_tcp_call_refuse(struct weir_tcp *tcp, struct weir_tcp_call *call, const char *reason);
 /* For an ended call: reports that the peer has gone, unless it has another call. */
-void weir_call_settle(struct weir_tcp *tcp, struct weir_tcp_call *call);
+void weir_tcp_call_settle(struct weir_tcp *tcp, struct weir_tcp_call *call);
 
 /* hello.c */
 void weir_hello_write(const struct weir_tcp *tcp, struct weir_tcp_call *call);

@@ -42,16 +42,16 @@ static const char *check(const struct weir_tcp *tcp, struct weir_tcp_call *call)
 /* The end of a peer's earlier life must be reported before anything from its new one. */
 static void finish_earlier_life(struct weir_tcp *tcp, const struct weir_tcp_call *newer)
 {
-    WEIR_LIST_EACH (call, &tcp->calls[WEIR_STAGE_OPEN], struct weir_tcp_call, link) {
+    WEIR_LIST_EACH (call, &tcp->calls[WEIR_TCP_OPEN], struct weir_tcp_call, link) {
         if (call->peer != newer->peer || call->incarnation >= newer->incarnation)
             continue;
-        while (weir_call_serve(tcp, call))
+        while (weir_tcp_call_serve(tcp, call))
             ;
-        weir_call_end(tcp, call);
+        weir_tcp_call_end(tcp, call);
     }
-    WEIR_LIST_EACH (call, &tcp->calls[WEIR_STAGE_ENDED], struct weir_tcp_call, link)
+    WEIR_LIST_EACH (call, &tcp->calls[WEIR_TCP_ENDED], struct weir_tcp_call, link)
         if (call->peer == newer->peer && call->incarnation < newer->incarnation)
-            weir_call_settle(tcp, call);
+            weir_tcp_call_settle(tcp, call);
 }
 
 size_t weir_hello_read(struct weir_tcp *tcp, struct weir_tcp_call *call)
@@ -62,13 +62,13 @@ size_t weir_hello_read(struct weir_tcp *tcp, struct weir_tcp_call *call)
     else if (call->in.used < HELLO_BYTES)
         return 0;
     if (wrong || (wrong = check(tcp, call))) {
-        weir_call_refuse(tcp, call, wrong);
+        weir_tcp_call_refuse(tcp, call, wrong);
         return 0;
     }
     finish_earlier_life(tcp, call);
-    if (call->stage == WEIR_STAGE_STRANGER)
+    if (call->stage == WEIR_TCP_STRANGER)
         weir_hello_write(tcp, call);
-    weir_call_move(tcp, call, WEIR_STAGE_OPEN);
+    weir_tcp_call_move(tcp, call, WEIR_TCP_OPEN);
     if (!tcp->call_to[call->peer])
         tcp->call_to[call->peer] = call;
     return HELLO_BYTES;
