@@ -44,6 +44,9 @@ timeline_of() {
     printf 'weir-schedule 1\nroce off\n' >bad
     run -2 weir exec --schedule bad -- true
     says "bad:2: nothing may follow 'roce'"
+    printf 'weir-schedule 1\n\e[32mroce\e[0m\n' >bad
+    run -2 weir exec --schedule bad -- true
+    says "bad:2: found an escape character"
     run -2 weir exec --schedule "$FROZEN/stuck.weir" -- true
     says "stuck.weir:2: this is not a schedule"
 }

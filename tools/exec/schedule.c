@@ -246,6 +246,8 @@ static enum weir_status take_line(struct weir_exec_plan *plan, const char *line,
                                   struct weir_error *error)
 {
     g_autofree char *word = tidy(line);
+    if (strchr(word, '\033'))
+        return REFUSE("found an escape character, perhaps from a terminal's colours; remove it");
     char *rest = strchrnul(word, ' ');
     if (*rest)
         *rest++ = '\0';
