@@ -63,10 +63,11 @@ static void try_mutant(GPtrArray *seeds, guint32 number)
     size_t size = 0;
     const void *seed = g_bytes_get_data(seeds->pdata[number % seeds->len], &size);
     size_t room = size + MOST_GROWTH;
-    g_autofree uint8_t *data = memcpy(g_malloc(room), seed, size);
+    uint8_t *data = memcpy(g_malloc(room), seed, size);
     for (int changes = g_rand_int_range(dice, 1, MOST_CHANGES + 1); changes > 0; changes--)
         size = fuzz_mutate(data, size, room, dice);
     try("mutant", number, data, size);
+    g_free(data);
 }
 
 int main(int argc, char **argv)
@@ -78,6 +79,8 @@ int main(int argc, char **argv)
     }
     g_autoptr(GPtrArray) seeds = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     fuzz_sow(seeds);
+    if (seeds->len == 0)
+        g_error("the target has no seeds");
     for (guint i = 0; i < seeds->len; i++)
         try("seed", i, g_bytes_get_data(seeds->pdata[i], NULL), g_bytes_get_size(seeds->pdata[i]));
     for (guint32 i = 0, mutants = (guint32)strtoul(argv[1], NULL, 10); i < mutants; i++)

@@ -27,7 +27,7 @@ static uint32_t fewest_peers(const struct weir_block *block, uint32_t ranks)
 
 static double count_endpoints(const struct weir_scenario *scenario)
 {
-    g_autofree uint32_t *peers = g_new0(uint32_t, scenario->ranks);
+    uint32_t *peers = g_new0(uint32_t, scenario->ranks);
     double endpoints = 0;
     for (guint i = 0; i < scenario->blocks->len; i++) {
         const struct weir_block *block = &g_array_index(scenario->blocks, struct weir_block, i);
@@ -39,6 +39,7 @@ static double count_endpoints(const struct weir_scenario *scenario)
             }
         }
     }
+    g_free(peers);
     return endpoints;
 }
 
