@@ -3,6 +3,9 @@
 set(test_environment
     "PATH=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}:$ENV{PATH}" "WEIRTEST_SOURCE=${PROJECT_SOURCE_DIR}")
 
+# Tests that ASan would spoil, or that mostly run other people's programs, are labelled `optimised`.
+set(optimised_tests "^(scale|differential|stock|course|manual)/|softroce.*\\.bats$|^mpi/programs")
+
 function(weir_add_test name)
   if(name MATCHES "^softroce/")
     add_test(NAME ${name} COMMAND weir softroce --timeout 600s --mount ${PROJECT_BINARY_DIR} --
@@ -10,8 +13,11 @@ function(weir_add_test name)
   else()
     add_test(NAME ${name} COMMAND ${ARGN})
   endif()
-  string(REGEX REPLACE "/.*" "" area ${name})
-  set_tests_properties(${name} PROPERTIES LABELS ${area} TIMEOUT 660
+  string(REGEX REPLACE "/.*" "" labels ${name})
+  if(name MATCHES "${optimised_tests}" AND NOT name MATCHES "^cli/")
+    list(APPEND labels optimised)
+  endif()
+  set_tests_properties(${name} PROPERTIES LABELS "${labels}" TIMEOUT 660
                                           ENVIRONMENT "${test_environment}")
 endfunction()
 
