@@ -21,7 +21,7 @@ def main(path: str) -> None:
     data, at, count = Path(path).read_bytes(), 24, 0
     while at < len(data):
         (length,) = struct.unpack_from("<I", data, at + 8)
-        check(data[at + 16 + 14 : at + 16 + length])
+        check(data[at + 16 + 14:at + 16 + length])
         at, count = at + 16 + length, count + 1
     print(count)
 
