@@ -11,6 +11,9 @@ enum {
     MOST_WARNINGS = 4,
 };
 
+/* A program may drop a handle. Its leak checker must not then fail it only under `weir exec`. */
+static struct weir_list handles;
+
 void weir_annotations_warn(const char *format, ...)
 {
     if (weir_watch.warnings == MOST_WARNINGS)
@@ -212,6 +215,7 @@ static void mark(struct weir_annotation *handle, int call, int64_t count, int64_
         return;
     if (call == WEIR_ANNOTATE_FORGET) {
         end(self);
+        weir_list_remove(&handles, &self->in_process);
         free(self);
     } else if (!self->ended && suits(self, call)) {
         apply(self, call, count, now, word, other);
@@ -252,6 +256,7 @@ static struct weir_annotated *declare(enum weir_declarable what, const char *nam
     struct weir_annotated *self = number < 0 ? NULL : calloc(1, sizeof *self);
     if (!self)
         return NULL;
+    weir_list_append(&handles, &self->in_process);
     self->handle.mark = mark;
     self->generation = weir_watch.generation;
     self->what = what;

@@ -39,7 +39,7 @@ struct weir_annotated {
     uint8_t what, number; /* An enum weir_declarable, and the number of its name. */
     bool ended, logged, misused;
     struct weir_watched_qp *qp;
-    struct weir_link in_qp, in_claiming;
+    struct weir_link in_process, in_qp, in_claiming;
     bool claiming;
 
     int64_t issued, value[WEIR_POCKETS];
