@@ -209,7 +209,7 @@ int ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsigned index
 WEIR_API int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
 {
     struct weir_ibv_call call;
-    int code = begin_at_port(&call, context, WEIR_VERB_QUERY_PORT, port_num);
+    int code = begin_at_port(&call, context, WEIR_VERB_QUERY_PKEY, port_num);
     if (!code && index)
         code = WEIR_IBV_REFUSE(&call, EINVAL, "the only P_Key index is 0, not %d", index);
     if (weir_ibv_end(&call, code))

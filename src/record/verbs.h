@@ -39,7 +39,8 @@
     X(WEIR_VERB_REQ_NOTIFY_CQ, "ibv_req_notify_cq", "arm a CQ") \
     X(WEIR_VERB_GET_CQ_EVENT, "ibv_get_cq_event", "wait for an armed CQ") \
     X(WEIR_VERB_GET_ASYNC_EVENT, "ibv_get_async_event", "wait for the device's news") \
-    X(WEIR_VERB_GET_CM_EVENT, "rdma_get_cm_event", "wait for the connection manager's")
+    X(WEIR_VERB_GET_CM_EVENT, "rdma_get_cm_event", "wait for the connection manager's") \
+    X(WEIR_VERB_QUERY_PKEY, "ibv_query_pkey", "ask for a partition key")
 
 enum weir_verb { WEIR_VERBS(WEIR_AS_ENUM) WEIR_VERB_COUNT };
 /* clang-format on */

@@ -88,7 +88,8 @@ STORY(the_port_is_the_same_by_call_and_in_sysfs)
 
     g_assert_cmpint(ibv_get_pkey_index(a->context, 1, htobe16(0xffff)), ==, 0);
     g_assert_cmpint(ibv_get_pkey_index(a->context, 1, htobe16(0x8001)), ==, -1);
-    ASSERT_REFUSED(ibv_query_pkey(a->context, 1, 1, &(__be16){0}), -1, "*only P_Key index is 0*");
+    ASSERT_REFUSED(ibv_query_pkey(a->context, 1, 1, &(__be16){0}), -1,
+                   "*ibv_query_pkey*only P_Key index is 0*");
     ASSERT_REFUSED(ibv_query_port(a->context, 2, &port), EINVAL, "*only port is 1, not 2*");
     ASSERT_REFUSED(ibv_query_gid(a->context, 1, port.gid_tbl_len, &gid), -1, "*GID table*");
 }
