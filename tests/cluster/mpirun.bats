@@ -72,7 +72,7 @@ is_merged_by_cause() {
 
 replays() {
     run -0 weir replay "$1" --json
-    gives '.result == "same" and .ranks == 2 and .effects > 0'
+    gives '.result == "same" and .ranks_replayed == 2 and .effects > 0'
 }
 
 @test "a scenario crosses the veth, and its traces merge and replay" {

@@ -28,7 +28,7 @@ stream() {
     stream
     for jobs in 1 5; do
         run -1 --separate-stderr weir explore s.weir --flaw gate-stuck -j $jobs --no-shrink --json
-        jq 'del(.search_cpu_ms)' <<<"$output" >"$jobs.json"
+        jq 'del(.search_cpu_ns)' <<<"$output" >"$jobs.json"
     done
     gives '.runs > 1 and .findings[0].messages == 6'
     cmp 1.json 5.json
@@ -62,7 +62,7 @@ stream() {
     scenario "ranks 5" "set credits=1 ring_slots=0" "rank all:" "barrier" "repeat 280" \
         "irecv prev 64" "isend next 64" "wait" "end" "barrier"
     run -1 --separate-stderr weir explore s.weir --flaw window-too-wide --json
-    gives '.findings[0] | .ranks == 2 and .messages <= 4'
+    gives '.findings[0] | .rank_count == 2 and .messages <= 4'
 }
 
 @test "errors that a fatal fault explains are not findings, and others are" {

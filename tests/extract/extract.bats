@@ -158,7 +158,7 @@ has() {
     says "deadlock: credit-leaked"
     weir extract run.trace -o hang.weir
     run -1 --separate-stderr weir explore hang.weir --runs 200 --jobs 1 --json
-    gives '.findings[0] | .cause == "credit-leaked" and .ranks == 2 and .messages <= 12'
+    gives '.findings[0] | .cause == "credit-leaked" and .rank_count == 2 and .messages <= 12'
 
     grep -Ev '^(flaw|expect)' "$(jq -r '.findings[0].scenario' <<<"$output")" >regression.weir
     run -1 weir run regression.weir --flaw no-refund

@@ -7,7 +7,7 @@ load ../support/launch
         cause=$(awk '$1 == "expect" { print $3 }' "$WEIRTEST_SOURCE/traces/$flaw.weir")
         echo "$flaw should be $cause"
         run -1 --separate-stderr weir explore generic --flaw "$flaw" --runs 5000 -o found --json
-        gives '.findings[0] | .ranks <= 3 and .messages <= 12'
+        gives '.findings[0] | .rank_count <= 3 and .messages <= 12'
         run -0 weir run "found/$flaw.weir" -o run.trace
         weir pack run.trace --blind -o "$flaw.wtz"
         run -1 --separate-stderr weir doctor "$flaw.wtz" --json

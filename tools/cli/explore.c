@@ -67,12 +67,12 @@ static bool check_folder(const char *folder, struct weir_error *error)
     return error->status == WEIR_OK;
 }
 
-static double workers_seconds(void)
+static uint64_t workers_cpu_ns(void)
 {
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
-    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / G_USEC_PER_SEC;
+    return (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * WEIR_SECOND +
+           (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * WEIR_US;
 }
 
 /* Shrinks a finding, saves it and tells of it: in `list` if there is one, and otherwise aloud. */
@@ -90,7 +90,7 @@ static void keep(const struct request *request, const struct weir_bench *bench,
     weir_finding_clear(finding);
 }
 
-static void sum_up(const struct weir_search *search, uint64_t seed, double seconds,
+static void sum_up(const struct weir_search *search, uint64_t seed, uint64_t cpu_ns,
                    json_object *findings)
 {
     if (!findings) {
@@ -101,8 +101,7 @@ static void sum_up(const struct weir_search *search, uint64_t seed, double secon
     json_object *object = json_object_new_object();
     json_object_object_add(object, "runs", json_object_new_uint64(search->runs));
     json_object_object_add(object, "seed", json_object_new_uint64(seed));
-    json_object_object_add(object, "search_cpu_ms",
-                           json_object_new_int64((int64_t)(seconds * 1e3)));
+    json_object_object_add(object, "search_cpu_ns", json_object_new_uint64(cpu_ns));
     json_object_object_add(object, "findings", findings);
     weir_reach_add_json(&search->reach, object);
     weir_cli_print_json(object);
@@ -120,7 +119,7 @@ static bool search_at_random(const struct request *request, const struct weir_be
                                     stderr,   &interruption};
     struct weir_search search;
     if (weir_search_run(bench, &plan, &search, error) == WEIR_OK) {
-        double seconds = workers_seconds();
+        uint64_t cpu_ns = workers_cpu_ns();
         json_object *list = request->launch.json ? json_object_new_array() : NULL;
         for (guint i = 0; i < search.sightings->len; i++) {
             struct weir_finding finding = {
@@ -128,7 +127,7 @@ static bool search_at_random(const struct request *request, const struct weir_be
             finding.scenario = weir_vary(scenario, finding.sighting.run);
             keep(request, bench, &finding, scenario, list, error);
         }
-        sum_up(&search, scenario->seed, seconds, list);
+        sum_up(&search, scenario->seed, cpu_ns, list);
     }
     bool found = search.sightings->len > 0;
     g_array_unref(search.sightings);

@@ -65,7 +65,7 @@ static void describe_port(json_object *item, const struct weir_port_survey *port
     put_number(item, "port", port->number);
     put_text(item, "state", ibv_port_state_str(port->attributes.state));
     put_text(item, "link", weir_port_is_ethernet(port) ? "Ethernet" : "InfiniBand");
-    put_number(item, "mtu", weir_mtu_bytes(port->attributes.active_mtu));
+    put_number(item, "mtu_bytes", weir_mtu_bytes(port->attributes.active_mtu));
     put_number(item, "lid", port->attributes.lid);
     put_number(item, "max_message_bytes", port->attributes.max_msg_sz);
     json_object *gids = put(item, "gids", json_object_new_array());
@@ -138,7 +138,7 @@ static json_object *describe(const struct weir_survey *survey)
 {
     json_object *info = json_object_new_object();
     put_text(info, "version", WEIR_VERSION);
-    json_object *list = put(info, "back_ends", json_object_new_array());
+    json_object *list = put(info, "nics", json_object_new_array());
     for (size_t i = 0; i < WEIR_LEN(built); i++)
         json_object_array_add(list, json_object_new_string(built[i]));
     put(info, "pmix", json_object_new_boolean(HAS_PMIX));
@@ -175,7 +175,7 @@ static void print_device(json_object *device)
     json_object *port, *gid;
     for (size_t i = 0; (port = item_of(device, "ports", i)); i++) {
         printf("    port %s: %s, %s, mtu %s, lid %s, messages up to %s\n", TEXT(port, "port"),
-               TEXT(port, "state"), TEXT(port, "link"), TEXT(port, "mtu"), TEXT(port, "lid"),
+               TEXT(port, "state"), TEXT(port, "link"), TEXT(port, "mtu_bytes"), TEXT(port, "lid"),
                weir_size_text(json_object_get_uint64(GET(port, "max_message_bytes"))).text);
         for (size_t j = 0; (gid = item_of(port, "gids", j)); j++)
             printf("      gid_index %s: %s\n", TEXT(gid, "index"), TEXT(gid, "gid"));

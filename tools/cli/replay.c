@@ -24,7 +24,7 @@ static void print_json(const struct weir_replay *replay)
     }
     json_object_object_add(object, "result",
                            json_object_new_string(replay->diverged ? "diverged" : "same"));
-    json_object_object_add(object, "ranks", json_object_new_int64(replay->ranks));
+    json_object_object_add(object, "ranks_replayed", json_object_new_int64(replay->ranks));
     json_object_object_add(object, "ranks_cut_short", json_object_new_int64(replay->partial));
     json_object_object_add(object, "inputs", json_object_new_uint64(replay->inputs));
     json_object_object_add(object, "effects", json_object_new_uint64(replay->effects));

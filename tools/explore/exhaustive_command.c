@@ -142,7 +142,7 @@ static void print_json(const struct weir_survey *survey, const struct weir_surve
     add_count(object, "states", survey->states);
     add_count(object, "visits", survey->visits);
     add_count(object, "runs", survey->runs);
-    add_count(object, "deepest", survey->deepest);
+    add_count(object, "most_moves", survey->deepest);
     json_object_object_add(object, "end_states", endings);
     json_object_object_add(object, "findings", findings);
     weir_cli_print_json(object);

@@ -122,7 +122,7 @@ json_object *weir_finding_json(const struct weir_finding *finding)
                        weir_words_name(&weir_verdict_words, result->verdict.verdict));
     weir_json_add_text(object, "cause", cause ? weir_words_name(&weir_cause_words, cause) : NULL);
     weir_json_add_text(object, "summary", result->summary);
-    json_object_object_add(object, "ranks", json_object_new_uint64(finding->scenario->ranks));
+    json_object_object_add(object, "rank_count", json_object_new_uint64(finding->scenario->ranks));
     json_object_object_add(object, "messages",
                            json_object_new_uint64(weir_scenario_messages(finding->scenario)));
     weir_json_add_text(object, "scenario", finding->path);
