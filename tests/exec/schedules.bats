@@ -109,6 +109,8 @@ pingpong_order() {
     run -2 as_user weir explore -- sh -c 'echo no such option'
     [[ $output == *"no process opened the device"*"no such option" ]]
     run -2 as_user weir explore --fabric f -- acts ping
+    run -0 weir explore --help --
+    [[ $output == *--roce* && $output != *--fabric* ]]
     run -1 as_user weir explore --patience 1s --stall 1000s -o endless -- acts hang
     [[ $output == *"outlasted --patience"* ]]
 }

@@ -25,7 +25,7 @@ in_node() {
     run -2 weir view run.trace -o page.html --from 1000s
     says "no record to show"
     run -2 weir view run.trace -o page.html --records 5
-    says "--records must be from"
+    says "--records: '5' is not a count from 100 to"
     run -2 weir view run.trace -o nowhere/page.html
     says "cannot write"
     run -1 compgen -G 'page*'

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "core/core.h"
@@ -78,16 +77,6 @@ static int check(struct request *request)
     return WEIR_EXIT_OK;
 }
 
-static enum weir_status parse_events(const char *text, size_t *events, struct weir_error *error)
-{
-    uint64_t count = 0;
-    if (text && (weir_count_parse(text, &count, NULL) != WEIR_OK || !count || count > MOST_EVENTS))
-        return WEIR_FAIL(error, WEIR_ERR_INVALID, "--events: '%s' is not a count from 1 to %d",
-                         text, MOST_EVENTS);
-    *events = count;
-    return WEIR_OK;
-}
-
 static enum weir_status save_text(const char *path, const char *text, struct weir_error *error)
 {
     if (path)
@@ -120,8 +109,11 @@ static enum weir_status render(const struct request *request, const struct weir_
 {
     struct weir_chart_plan plan = {trace, filter, request->ledger,
                                    .ascii = request->ascii || !g_get_charset(NULL)};
-    if (parse_events(request->events, &plan.events, error) != WEIR_OK)
+    uint64_t events = 0;
+    if (weir_cli_parse_count("--events", request->events, 1, MOST_EVENTS, &events, error) !=
+        WEIR_OK)
         return WEIR_ERR_INVALID;
+    plan.events = events;
     if (wants_text(request)) {
         g_autofree char *text = request->picture->text(&plan, error);
         return text ? save_text(request->output, text, error) : error->status;

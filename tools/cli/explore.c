@@ -1,6 +1,5 @@
 /* weir explore: searches for a run that goes wrong, and saves it as a small scenario or, for a
  * verbs program, as a schedule. */
-#include <inttypes.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -37,13 +36,13 @@ static void catch_interruptions(void)
     signal(SIGCHLD, SIG_DFL);
 }
 
-static bool take_number(const char *option, const char *text, uint64_t most, uint64_t *number,
+/* `runs` holds the default. */
+static bool take_effort(const struct request *request, uint64_t *runs, uint64_t *jobs,
                         struct weir_error *error)
 {
-    if (text && (weir_count_parse(text, number, NULL) != WEIR_OK || *number < 1 || *number > most))
-        weir_error_set(error, WEIR_ERR_INVALID, "%s: '%s' is not a number from 1 to %" PRIu64,
-                       option, text, most);
-    return error->status == WEIR_OK;
+    *jobs = MIN(g_get_num_processors(), WEIR_MOST_JOBS);
+    return weir_cli_parse_count("--runs", request->runs, 1, INT64_MAX, runs, error) == WEIR_OK &&
+           weir_cli_parse_count("--jobs", request->jobs, 1, WEIR_MOST_JOBS, jobs, error) == WEIR_OK;
 }
 
 static bool take_patience(const char *text, uint64_t *patience_ns, struct weir_error *error)
@@ -111,9 +110,8 @@ static void sum_up(const struct weir_search *search, uint64_t seed, uint64_t cpu
 static bool search_at_random(const struct request *request, const struct weir_bench *bench,
                              const struct weir_scenario *scenario, struct weir_error *error)
 {
-    uint64_t runs = 10000, jobs = MIN(g_get_num_processors(), WEIR_MOST_JOBS);
-    if (!take_number("--runs", request->runs, INT64_MAX, &runs, error) ||
-        !take_number("--jobs", request->jobs, WEIR_MOST_JOBS, &jobs, error))
+    uint64_t runs = 10000, jobs;
+    if (!take_effort(request, &runs, &jobs, error))
         return false;
     struct weir_search_plan plan = {scenario, runs,         (uint32_t)jobs, request->keep_going,
                                     stderr,   &interruption};
@@ -173,10 +171,9 @@ static int explore_program(char **argv, const struct request *request,
     plan.patience_ns = 60 * WEIR_SECOND;
     struct weir_studio studio = {&plan, .stop = &interruption};
     const char *folder = request->launch.output ? request->launch.output : FOLDER;
-    uint64_t runs = 1000, jobs = MIN(g_get_num_processors(), WEIR_MOST_JOBS);
+    uint64_t runs = 1000, jobs;
     catch_interruptions();
-    bool ready = take_number("--runs", request->runs, INT64_MAX, &runs, &error) &&
-                 take_number("--jobs", request->jobs, WEIR_MOST_JOBS, &jobs, &error) &&
+    bool ready = take_effort(request, &runs, &jobs, &error) &&
                  take_patience(request->patience, &plan.patience_ns, &error) &&
                  weir_exec_options_apply(options, &plan, &error) == WEIR_OK &&
                  check_folder(folder, &error) && weir_bench_open(&studio.bench, &error) == WEIR_OK;
@@ -192,11 +189,17 @@ static int explore_program(char **argv, const struct request *request,
 static int command_for_program(struct request *request, const GOptionEntry *options, int argc,
                                char **argv)
 {
+    /* A search implies the first two, and refuses the rest. */
+    static const char *const for_one_run[] = {"deterministic", "require-device", "nic",    "fabric",
+                                              "schedule",      "on-stall",       "expect", NULL};
     const struct weir_usage usage = {
         "-- PROGRAM [ARGUMENT...]",
         "Run a verbs program under many schedules, and save one that fails for 'weir exec "
         "--schedule'.",
-        1, -1, options};
+        1,
+        -1,
+        options,
+        for_one_run};
     struct weir_exec_options exec;
     int status = WEIR_EXIT_USAGE;
     if (weir_exec_options_parse(&exec, &usage, &argc, &argv)) {

@@ -40,7 +40,8 @@ static void print_usage(FILE *out)
     for (const struct command *command = commands; command->name; command++)
         fprintf(out, "  %-10s%s\n", command->name, command->summary);
     fputs("\n'weir COMMAND --help' lists a command's options.\n"
-          "Exit status: 0 as expected, 1 a finding, 2 bad usage or input, 3 this machine cannot.\n",
+          "Exit status: 0 as expected, 1 a finding, 2 bad usage or input, 3 this machine cannot.\n"
+          "exec, mpirun and softroce otherwise pass on the status of what they ran.\n",
           out);
 }
 

@@ -49,7 +49,7 @@ int weir_command_mpirun(int argc, char **argv)
         {"expect", 0, 0, G_OPTION_ARG_STRING, &options.expect,
          "Succeed only with this cause or verdict, such as application-wait or ok", "CAUSE"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &options.json,
-         "Print the verdict as JSON; the program's output goes to standard error", NULL},
+         "Print one JSON object; the program's output goes to standard error", NULL},
         {NULL},
     };
     const struct weir_usage usage = {"-- MPIRUN-ARGUMENT...",

@@ -12,8 +12,7 @@ enum {
 };
 
 struct request {
-    char *output;
-    gint64 most;
+    char *output, *records;
     struct weir_filter_words words;
 };
 
@@ -23,7 +22,11 @@ static enum weir_status view(const struct request *request, const char *path, GP
     struct weir_trace *trace = NULL;
     struct weir_filter filter = {0};
     g_autofree char *name = g_path_get_basename(path);
-    const struct weir_page_plan plan = {request->output, name, &filter, request->most};
+    uint64_t most = USUAL_RECORDS;
+    if (weir_cli_parse_count("--records", request->records, FEWEST_RECORDS, MOST_RECORDS, &most,
+                             error) != WEIR_OK)
+        return WEIR_ERR_INVALID;
+    const struct weir_page_plan plan = {request->output, name, &filter, most};
     enum weir_status status = weir_page_check_path(request->output, error);
     if (status == WEIR_OK)
         status = weir_cli_open_trace(path, &trace, error);
@@ -40,8 +43,6 @@ static int run(const struct request *request, const char *path)
 {
     if (!request->output)
         return weir_cli_misuse("say where to write, with -o FILE.html");
-    if (request->most < FEWEST_RECORDS || request->most > MOST_RECORDS)
-        return weir_cli_misuse("--records must be from %d to %d", FEWEST_RECORDS, MOST_RECORDS);
     struct weir_error error;
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
     if (view(request, path, notices, &error) != WEIR_OK)
@@ -53,13 +54,13 @@ static int run(const struct request *request, const char *path)
 
 int weir_command_view(int argc, char **argv)
 {
-    struct request request = {.most = USUAL_RECORDS};
+    struct request request = {0};
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request.output, "The page to write",
          "FILE.html"},
         WEIR_FILTER_OPTIONS(request.words),
-        {"records", 0, 0, G_OPTION_ARG_INT64, &request.most,
-         "Keep at most this many records (1200000)", "N"},
+        {"records", 0, 0, G_OPTION_ARG_STRING, &request.records,
+         "Keep at most this many records (default 1200000)", "N"},
         {NULL},
     };
     const struct weir_usage usage = {
@@ -70,5 +71,6 @@ int weir_command_view(int argc, char **argv)
     int status = weir_cli_parse(&usage, &argc, &argv) ? run(&request, argv[1]) : WEIR_EXIT_USAGE;
     weir_filter_words_clear(&request.words);
     g_free(request.output);
+    g_free(request.records);
     return status;
 }

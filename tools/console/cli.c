@@ -1,7 +1,10 @@
 #include "console/cli.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "base/units.h"
 
 /* GLib leaves the separator in place when something after it looks like an option. */
 static void drop_separator(int *argc, char **argv)
@@ -15,14 +18,33 @@ static void drop_separator(int *argc, char **argv)
     }
 }
 
-static bool parse(const struct weir_usage *usage, bool options_first, int *argc, char ***argv)
+static GOptionEntry *gather_options(const struct weir_usage *usage, const GOptionEntry *more)
+{
+    GArray *entries = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    const GOptionEntry *lists[] = {usage->options, more};
+    for (size_t i = 0; i < WEIR_LEN(lists); i++) {
+        for (const GOptionEntry *entry = lists[i]; entry && entry->long_name; entry++) {
+            GOptionEntry copy = *entry;
+            if (usage->unlisted && g_strv_contains(usage->unlisted, entry->long_name))
+                copy.flags |= G_OPTION_FLAG_HIDDEN;
+            if (g_hash_table_add(names, (char *)entry->long_name))
+                g_array_append_val(entries, copy);
+        }
+    }
+    return (GOptionEntry *)g_array_free(entries, entries->len == 0);
+}
+
+static bool parse(const struct weir_usage *usage, const GOptionEntry *more, bool options_first,
+                  int *argc, char ***argv)
 {
     g_autoptr(GOptionContext) parser = g_option_context_new(usage->operands);
     g_autoptr(GError) error = NULL;
+    g_autofree GOptionEntry *options = gather_options(usage, more);
     g_option_context_set_summary(parser, usage->summary);
     g_option_context_set_strict_posix(parser, options_first);
-    if (usage->options)
-        g_option_context_add_main_entries(parser, usage->options, NULL);
+    if (options)
+        g_option_context_add_main_entries(parser, options, NULL);
     if (!g_option_context_parse(parser, argc, argv, &error)) {
         weir_cli_misuse("%s", error->message);
         return false;
@@ -42,22 +64,29 @@ static bool parse(const struct weir_usage *usage, bool options_first, int *argc,
 
 bool weir_cli_parse(const struct weir_usage *usage, int *argc, char ***argv)
 {
-    return parse(usage, false, argc, argv);
+    return parse(usage, NULL, false, argc, argv);
+}
+
+bool weir_cli_parse_with(const struct weir_usage *usage, const GOptionEntry *more, int *argc,
+                         char ***argv)
+{
+    return parse(usage, more, false, argc, argv);
 }
 
 bool weir_cli_parse_command(const struct weir_usage *usage, const GOptionEntry *more, int *argc,
                             char ***argv)
 {
-    g_autoptr(GArray) entries = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    const GOptionEntry *lists[] = {usage->options, more};
-    for (size_t i = 0; i < WEIR_LEN(lists); i++)
-        for (const GOptionEntry *entry = lists[i]; entry && entry->long_name; entry++)
-            if (g_hash_table_add(names, (char *)entry->long_name))
-                g_array_append_vals(entries, entry, 1);
-    struct weir_usage whole = *usage;
-    whole.options = (GOptionEntry *)entries->data;
-    return parse(&whole, true, argc, argv);
+    return parse(usage, more, true, argc, argv);
+}
+
+enum weir_status weir_cli_parse_count(const char *option, const char *text, uint64_t least,
+                                      uint64_t most, uint64_t *count, struct weir_error *error)
+{
+    if (text && (weir_count_parse(text, count, NULL) != WEIR_OK || *count < least || *count > most))
+        return WEIR_FAIL(error, WEIR_ERR_INVALID,
+                         "%s: '%s' is not a count from %" PRIu64 " to %" PRIu64, option, text,
+                         least, most);
+    return WEIR_OK;
 }
 
 void weir_json_add_text(json_object *object, const char *key, const char *text)

@@ -21,15 +21,22 @@ struct weir_usage {
     const char *summary;
     int fewest, most; /* How many operands; `most` is -1 for any number. */
     const GOptionEntry *options;
+    const char *const *unlisted; /* Options that --help leaves out; may be NULL. */
 };
 
 /* Takes the options and the first "--" out of argv, leaving the operands from argv[1]. Prints the
  * reason and returns false on bad usage. */
 bool weir_cli_parse(const struct weir_usage *usage, int *argc, char ***argv);
-/* The same where the operands are a command, so options end at its name. It also takes those of
- * `more` that the usage does not name. */
+/* The same, and it also takes those of `more` that the usage does not name. */
+bool weir_cli_parse_with(const struct weir_usage *usage, const GOptionEntry *more, int *argc,
+                         char ***argv);
+/* The same again where the operands are a command, so options end at its name. */
 bool weir_cli_parse_command(const struct weir_usage *usage, const GOptionEntry *more, int *argc,
                             char ***argv);
+
+/* An option's value, from `least` to `most`. With no `text`, it leaves `count` at its default. */
+enum weir_status weir_cli_parse_count(const char *option, const char *text, uint64_t least,
+                                      uint64_t most, uint64_t *count, struct weir_error *error);
 
 #define WEIR_JSON_OPTION(flag)                                                  \
     {                                                                           \

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "exec/schedule.h"
+#include "launch/options.h"
 
 #define REFUSE(...) WEIR_FAIL(error, WEIR_ERR_INVALID, __VA_ARGS__)
 #define USUAL_STALL_NS (2 * WEIR_SECOND)
@@ -31,9 +32,11 @@ bool weir_exec_options_parse(struct weir_exec_options *options, const struct wei
         {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->settings,
          "Change trace, trace_tail or trace_limit (repeatable)", "KEY=VALUE"},
         {"stall", 0, 0, G_OPTION_ARG_STRING, &o->stall,
-         "Diagnose the job when nothing has moved for this long", "TIME"},
+         "Look for a hang when nothing has moved for this long", "TIME"},
         {"on-stall", 0, 0, G_OPTION_ARG_STRING, &o->on_stall,
-         "Then kill (the default), report (the default on a real device) or hold", "ACTION"},
+         "What to do with a hung job: kill (the default), report (the default on a real device) or "
+         "hold",
+         "ACTION"},
         {"expect", 0, 0, G_OPTION_ARG_STRING, &o->expect,
          "Succeed only with this cause or verdict, such as peer-gone or ok", "CAUSE"},
         {"require-device", 0, 0, G_OPTION_ARG_NONE, &o->require_device,
@@ -85,15 +88,13 @@ enum weir_status weir_exec_add_fault(struct weir_exec_plan *plan, const char *te
 enum weir_status weir_exec_set_stall(struct weir_exec_plan *plan, const char *text,
                                      struct weir_error *error)
 {
-    enum weir_status status = weir_time_parse(text, &plan->stall_ns, error);
-    if (status == WEIR_OK && plan->stall_ns == 0)
-        return REFUSE("with 0, every pause would look like a hang");
+    enum weir_status status = weir_stall_parse(text, &plan->stall_ns, error);
     plan->stall_ns = MIN(plan->stall_ns, WEIR_NEVER / 16);
     return status;
 }
 
-enum weir_status weir_exec_set_on_stall(struct weir_exec_plan *plan, const char *text,
-                                        struct weir_error *error)
+static enum weir_status set_on_stall(struct weir_exec_plan *plan, const char *text,
+                                     struct weir_error *error)
 {
     static const char *const names[] = {
         [WEIR_STALL_KILL] = "kill", [WEIR_STALL_REPORT] = "report", [WEIR_STALL_HOLD] = "hold"};
@@ -104,8 +105,8 @@ enum weir_status weir_exec_set_on_stall(struct weir_exec_plan *plan, const char 
 }
 
 /* A cause, a verdict, or both as the doctor prints them. */
-enum weir_status weir_exec_set_expectation(struct weir_exec_plan *plan, const char *text,
-                                           struct weir_error *error)
+static enum weir_status set_expectation(struct weir_exec_plan *plan, const char *text,
+                                        struct weir_error *error)
 {
     g_auto(GStrv) words = g_strsplit_set(text, " :,", -1);
     plan->any_verdict = true;
@@ -179,9 +180,7 @@ static enum weir_status set_output(struct weir_exec_plan *plan, const char *text
 {
     if (!*text)
         return REFUSE("the folder needs a name");
-    /* As a setting's value, "auto" would mean the default. */
-    g_autofree char *path = g_strconcat(g_ascii_strcasecmp(text, "auto") ? "" : "./", text, NULL);
-    return weir_settings_set(&plan->settings, "trace_dir", path, error);
+    return weir_output_folder_set(&plan->settings, text, error);
 }
 
 static enum weir_status check_sense(const struct weir_exec_options *o,
@@ -221,8 +220,8 @@ enum weir_status weir_exec_options_apply(const struct weir_exec_options *options
         {"--seed", ONE(o->seed), set_seed},
         {"--fault", o->faults, weir_exec_add_fault},
         {"--stall", ONE(o->stall), weir_exec_set_stall},
-        {"--on-stall", ONE(o->on_stall), weir_exec_set_on_stall},
-        {"--expect", ONE(o->expect), weir_exec_set_expectation},
+        {"--on-stall", ONE(o->on_stall), set_on_stall},
+        {"--expect", ONE(o->expect), set_expectation},
     };
     plan->roce = o->roce;
     plan->deterministic = o->deterministic;

@@ -25,9 +25,5 @@ enum weir_status weir_exec_add_fault(struct weir_exec_plan *plan, const char *te
                                      struct weir_error *error);
 enum weir_status weir_exec_set_stall(struct weir_exec_plan *plan, const char *text,
                                      struct weir_error *error);
-enum weir_status weir_exec_set_on_stall(struct weir_exec_plan *plan, const char *text,
-                                        struct weir_error *error);
-enum weir_status weir_exec_set_expectation(struct weir_exec_plan *plan, const char *text,
-                                           struct weir_error *error);
 
 #endif

@@ -2,14 +2,6 @@
 
 #include "base/units.h"
 
-static bool has_option(const struct weir_usage *usage, const char *name)
-{
-    for (const GOptionEntry *entry = usage->options; entry && entry->long_name; entry++)
-        if (g_str_equal(entry->long_name, name))
-            return true;
-    return false;
-}
-
 bool weir_launch_options_parse(struct weir_launch_options *options, const struct weir_usage *usage,
                                int *argc, char ***argv)
 {
@@ -25,20 +17,13 @@ bool weir_launch_options_parse(struct weir_launch_options *options, const struct
         {"fault", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->faults,
          "Inject a fault, such as 'drop rate=0.01' (repeatable)", "SPEC"},
         {"stall", 0, 0, G_OPTION_ARG_STRING, &options->stall,
-         "Look for a hang when nothing has happened for this long (default 2s)", "TIME"},
+         "Look for a hang when nothing has moved for this long (default 2s)", "TIME"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
          "Record into this folder (default run.trace)", "TRACE"},
         WEIR_JSON_OPTION(options->json),
+        {NULL},
     };
-    g_autoptr(GArray) entries = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
-    for (const GOptionEntry *entry = usage->options; entry && entry->long_name; entry++)
-        g_array_append_vals(entries, entry, 1);
-    for (size_t i = 0; i < WEIR_LEN(ours); i++)
-        if (!has_option(usage, ours[i].long_name))
-            g_array_append_vals(entries, &ours[i], 1);
-    struct weir_usage whole = *usage;
-    whole.options = (GOptionEntry *)entries->data;
-    return weir_cli_parse(&whole, argc, argv);
+    return weir_cli_parse_with(usage, ours, argc, argv);
 }
 
 static bool passed(const char *option, enum weir_status status, struct weir_error *error)
@@ -61,12 +46,21 @@ static bool apply_lists(const struct weir_launch_options *options, struct weir_l
     return good;
 }
 
-static enum weir_status parse_stall(const char *text, uint64_t *stall_ns, struct weir_error *error)
+enum weir_status weir_stall_parse(const char *text, uint64_t *stall_ns, struct weir_error *error)
 {
     enum weir_status status = weir_time_parse(text, stall_ns, error);
     if (status == WEIR_OK && *stall_ns == 0)
         return WEIR_FAIL(error, WEIR_ERR_INVALID, "with 0, every pause would look like a hang");
     return status;
+}
+
+enum weir_status weir_output_folder_set(struct weir_settings *settings, const char *folder,
+                                        struct weir_error *error)
+{
+    /* As a setting's value, "auto" would mean the default. */
+    g_autofree char *path =
+        g_strconcat(g_ascii_strcasecmp(folder, "auto") ? "" : "./", folder, NULL);
+    return weir_settings_set(settings, "trace_dir", path, error);
 }
 
 enum weir_status weir_launch_options_apply(const struct weir_launch_options *options,
@@ -78,13 +72,9 @@ enum weir_status weir_launch_options_apply(const struct weir_launch_options *opt
         apply_lists(o, plan, error) &&
         (!o->nic || weir_settings_set(settings, "nic", o->nic, error) == WEIR_OK) &&
         (!o->seed || passed("--seed", weir_count_parse(o->seed, &plan->seed, error), error)) &&
-        (!o->stall || passed("--stall", parse_stall(o->stall, &plan->stall_ns, error), error));
-    if (good && o->output) {
-        /* As a setting's value, "auto" would mean the default. */
-        g_autofree char *path =
-            g_strconcat(g_ascii_strcasecmp(o->output, "auto") ? "" : "./", o->output, NULL);
-        good = passed("-o", weir_settings_set(settings, "trace_dir", path, error), error);
-    }
+        (!o->stall ||
+         passed("--stall", weir_stall_parse(o->stall, &plan->stall_ns, error), error)) &&
+        (!o->output || passed("-o", weir_output_folder_set(settings, o->output, error), error));
     return good ? WEIR_OK : WEIR_ERR_INVALID;
 }
 

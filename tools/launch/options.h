@@ -20,4 +20,9 @@ enum weir_status weir_launch_options_apply(const struct weir_launch_options *opt
                                            struct weir_launch_plan *plan, struct weir_error *error);
 void weir_launch_options_clear(struct weir_launch_options *options);
 
+/* The values of --stall and -o, which `weir exec` takes too. */
+enum weir_status weir_stall_parse(const char *text, uint64_t *stall_ns, struct weir_error *error);
+enum weir_status weir_output_folder_set(struct weir_settings *settings, const char *folder,
+                                        struct weir_error *error);
+
 #endif
