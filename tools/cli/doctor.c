@@ -2,6 +2,7 @@
 #include "doctor/doctor.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "console/json.h"
 
 int weir_command_doctor(int argc, char **argv)
 {
@@ -19,7 +20,7 @@ int weir_command_doctor(int argc, char **argv)
 
     struct weir_verdict *verdict = weir_doctor_examine(trace);
     if (json)
-        weir_cli_print_json(weir_verdict_json(verdict));
+        weir_json_print(weir_verdict_json(verdict));
     else
         weir_verdict_print(verdict, argv[1], stdout);
     bool well = verdict->kind == WEIR_VERDICT_OK || verdict->kind == WEIR_VERDICT_RUNNING;

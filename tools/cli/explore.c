@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "console/json.h"
 #include "console/program.h"
 #include "exec/options.h"
 #include "explore/exhaustive_command.h"
@@ -98,12 +99,12 @@ static void sum_up(const struct weir_search *search, uint64_t seed, uint64_t cpu
         return;
     }
     json_object *object = json_object_new_object();
-    json_object_object_add(object, "runs", json_object_new_uint64(search->runs));
-    json_object_object_add(object, "seed", json_object_new_uint64(seed));
-    json_object_object_add(object, "search_cpu_ns", json_object_new_uint64(cpu_ns));
-    json_object_object_add(object, "findings", findings);
+    weir_json_add_count(object, "runs", search->runs);
+    weir_json_add_count(object, "seed", seed);
+    weir_json_add_count(object, "search_cpu_ns", cpu_ns);
+    weir_json_add(object, "findings", findings);
     weir_reach_add_json(&search->reach, object);
-    weir_cli_print_json(object);
+    weir_json_print(object);
 }
 
 /* Gives whether anything was found. */

@@ -3,7 +3,6 @@
  * The facts are gathered once, as JSON. The text for people is printed from that object, so the two
  * cannot disagree. */
 #include <inttypes.h>
-#include <json.h>
 #include <stdio.h>
 #include <sys/resource.h>
 
@@ -13,6 +12,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "console/cli.h"
+#include "console/json.h"
 #include "fault/fault.h"
 
 static const char *const built[] = {
@@ -29,69 +29,46 @@ static const char *const built[] = {
 #define HAS_PMIX false
 #endif
 
-static json_object *put(json_object *object, const char *key, json_object *value)
-{
-    json_object_object_add(object, key, value);
-    return value;
-}
-
-static void put_text(json_object *object, const char *key, const char *text)
-{
-    put(object, key, text ? json_object_new_string(text) : NULL);
-}
-
-static void put_number(json_object *object, const char *key, uint64_t number)
-{
-    put(object, key, json_object_new_uint64(number));
-}
-
-static json_object *add_item(json_object *list)
-{
-    json_object *item = json_object_new_object();
-    json_object_array_add(list, item);
-    return item;
-}
-
 static json_object *add_named(json_object *list, const char *name, const char *help)
 {
-    json_object *item = add_item(list);
-    put_text(item, "name", name);
-    put_text(item, "help", help);
+    json_object *item = weir_json_append_object(list);
+    weir_json_add_text(item, "name", name);
+    weir_json_add_text(item, "help", help);
     return item;
 }
 
 static void describe_port(json_object *item, const struct weir_port_survey *port)
 {
-    put_number(item, "port", port->number);
-    put_text(item, "state", ibv_port_state_str(port->attributes.state));
-    put_text(item, "link", weir_port_is_ethernet(port) ? "Ethernet" : "InfiniBand");
-    put_number(item, "mtu_bytes", weir_mtu_bytes(port->attributes.active_mtu));
-    put_number(item, "lid", port->attributes.lid);
-    put_number(item, "max_message_bytes", port->attributes.max_msg_sz);
-    json_object *gids = put(item, "gids", json_object_new_array());
+    weir_json_add_count(item, "port", port->number);
+    weir_json_add_text(item, "state", ibv_port_state_str(port->attributes.state));
+    weir_json_add_text(item, "link", weir_port_is_ethernet(port) ? "Ethernet" : "InfiniBand");
+    weir_json_add_count(item, "mtu_bytes", weir_mtu_bytes(port->attributes.active_mtu));
+    weir_json_add_count(item, "lid", port->attributes.lid);
+    weir_json_add_count(item, "max_message_bytes", port->attributes.max_msg_sz);
+    json_object *gids = weir_json_add(item, "gids", json_object_new_array());
     for (size_t i = 0; i < port->gid_count; i++) {
-        json_object *gid = add_item(gids);
-        put_number(gid, "index", port->gids[i].index);
-        put_text(gid, "gid", weir_gid_text(&port->gids[i]).text);
+        json_object *gid = weir_json_append_object(gids);
+        weir_json_add_count(gid, "index", port->gids[i].index);
+        weir_json_add_text(gid, "gid", weir_gid_text(&port->gids[i]).text);
     }
 }
 
 static void describe_device(json_object *item, const struct weir_device_survey *device)
 {
     const struct ibv_device_attr *most = &device->attributes;
-    put_text(item, "name", device->name);
-    put_text(item, "error", device->trouble ? g_strerror(device->trouble) : NULL);
-    json_object *limits = put(item, "limits", json_object_new_object());
-    put_number(limits, "qps", most->max_qp);
-    put_number(limits, "queue_depth", most->max_qp_wr);
-    put_number(limits, "cq_depth", most->max_cqe);
-    put_number(limits, "srqs", most->max_srq);
-    put_number(limits, "regions", most->max_mr);
-    put_number(limits, "read_depth", most->max_qp_rd_atom);
-    put(limits, "atomics", json_object_new_boolean(most->atomic_cap != IBV_ATOMIC_NONE));
-    json_object *ports = put(item, "ports", json_object_new_array());
+    weir_json_add_text(item, "name", device->name);
+    weir_json_add_text(item, "error", device->trouble ? g_strerror(device->trouble) : NULL);
+    json_object *limits = weir_json_add(item, "limits", json_object_new_object());
+    weir_json_add_count(limits, "qps", most->max_qp);
+    weir_json_add_count(limits, "queue_depth", most->max_qp_wr);
+    weir_json_add_count(limits, "cq_depth", most->max_cqe);
+    weir_json_add_count(limits, "srqs", most->max_srq);
+    weir_json_add_count(limits, "regions", most->max_mr);
+    weir_json_add_count(limits, "read_depth", most->max_qp_rd_atom);
+    weir_json_add_flag(limits, "atomics", most->atomic_cap != IBV_ATOMIC_NONE);
+    json_object *ports = weir_json_add(item, "ports", json_object_new_array());
     for (size_t i = 0; i < device->port_count; i++)
-        describe_port(add_item(ports), &device->ports[i]);
+        describe_port(weir_json_append_object(ports), &device->ports[i]);
 }
 
 /* The values that a setting takes, in words. */
@@ -116,39 +93,39 @@ static char *range_of(const struct weir_setting *row)
 
 static void describe_tables(json_object *info)
 {
-    json_object *list = put(info, "settings", json_object_new_array());
+    json_object *list = weir_json_add(info, "settings", json_object_new_array());
     for (size_t i = 0; i < weir_setting_count; i++) {
         const struct weir_setting *row = &weir_setting_rows[i];
         g_autofree char *range = range_of(row);
         json_object *item = add_named(list, row->name, row->help);
-        put_text(item, "default", row->initial);
-        put_text(item, "derived", row->derived);
-        put_text(item, "values", range);
+        weir_json_add_text(item, "default", row->initial);
+        weir_json_add_text(item, "derived", row->derived);
+        weir_json_add_text(item, "values", range);
     }
-    list = put(info, "flaws", json_object_new_array());
+    list = weir_json_add(info, "flaws", json_object_new_array());
     for (size_t i = 0; i < weir_flaw_words.count; i++)
         add_named(list, weir_flaw_words.word[i].name, weir_flaw_words.word[i].meaning);
-    list = put(info, "faults", json_object_new_array());
+    list = weir_json_add(info, "faults", json_object_new_array());
     for (size_t i = 0; i <= WEIR_FAULT_CALL; i++)
-        put_text(add_named(list, weir_fault_rows[i].name, weir_fault_rows[i].help), "sim_only",
-                 weir_fault_rows[i].sim_only);
+        weir_json_add_text(add_named(list, weir_fault_rows[i].name, weir_fault_rows[i].help),
+                           "sim_only", weir_fault_rows[i].sim_only);
 }
 
 static json_object *describe(const struct weir_survey *survey)
 {
     json_object *info = json_object_new_object();
-    put_text(info, "version", WEIR_VERSION);
-    json_object *list = put(info, "nics", json_object_new_array());
+    weir_json_add_text(info, "version", WEIR_VERSION);
+    json_object *list = weir_json_add(info, "nics", json_object_new_array());
     for (size_t i = 0; i < WEIR_LEN(built); i++)
         json_object_array_add(list, json_object_new_string(built[i]));
-    put(info, "pmix", json_object_new_boolean(HAS_PMIX));
+    weir_json_add_flag(info, "pmix", HAS_PMIX);
     struct rlimit limit = {RLIM_INFINITY};
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    put(info, "locked_memory_bytes",
-        limit.rlim_cur == RLIM_INFINITY ? NULL : json_object_new_uint64(limit.rlim_cur));
-    list = put(info, "devices", json_object_new_array());
+    weir_json_add(info, "locked_memory_bytes",
+                  limit.rlim_cur == RLIM_INFINITY ? NULL : json_object_new_uint64(limit.rlim_cur));
+    list = weir_json_add(info, "devices", json_object_new_array());
     for (size_t i = 0; i < survey->count; i++)
-        describe_device(add_item(list), &survey->devices[i]);
+        describe_device(weir_json_append_object(list), &survey->devices[i]);
     describe_tables(info);
     return info;
 }
@@ -255,7 +232,7 @@ int weir_command_info(int argc, char **argv)
         return weir_cli_fail(&error);
     json_object *info = describe(&survey);
     if (json)
-        weir_cli_print_json(json_object_get(info));
+        weir_json_print(json_object_get(info));
     else
         print_text(info);
     json_object_put(info);

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "console/json.h"
 #include "replay/inspect.h"
 
 static void print_json(const struct weir_replay *replay)
@@ -14,22 +15,20 @@ static void print_json(const struct weir_replay *replay)
     json_object *object = json_object_new_object(), *difference = NULL;
     if (replay->diverged) {
         difference = json_object_new_object();
-        json_object_object_add(difference, "rank", json_object_new_int64(replay->rank));
-        json_object_object_add(difference, "seq", json_object_new_uint64(replay->seq));
-        json_object_object_add(difference, "t", json_object_new_uint64(replay->t));
-        json_object_object_add(difference, "field",
-                               replay->field ? json_object_new_string(replay->field) : NULL);
-        json_object_object_add(difference, "recorded", json_object_new_string(replay->recorded));
-        json_object_object_add(difference, "replayed", json_object_new_string(replay->replayed));
+        weir_json_add_number(difference, "rank", replay->rank);
+        weir_json_add_count(difference, "seq", replay->seq);
+        weir_json_add_count(difference, "t", replay->t);
+        weir_json_add_text(difference, "field", replay->field);
+        weir_json_add_text(difference, "recorded", replay->recorded);
+        weir_json_add_text(difference, "replayed", replay->replayed);
     }
-    json_object_object_add(object, "result",
-                           json_object_new_string(replay->diverged ? "diverged" : "same"));
-    json_object_object_add(object, "ranks_replayed", json_object_new_int64(replay->ranks));
-    json_object_object_add(object, "ranks_cut_short", json_object_new_int64(replay->partial));
-    json_object_object_add(object, "inputs", json_object_new_uint64(replay->inputs));
-    json_object_object_add(object, "effects", json_object_new_uint64(replay->effects));
-    json_object_object_add(object, "difference", difference);
-    weir_cli_print_json(object);
+    weir_json_add_text(object, "result", replay->diverged ? "diverged" : "same");
+    weir_json_add_number(object, "ranks_replayed", replay->ranks);
+    weir_json_add_number(object, "ranks_cut_short", replay->partial);
+    weir_json_add_count(object, "inputs", replay->inputs);
+    weir_json_add_count(object, "effects", replay->effects);
+    weir_json_add(object, "difference", difference);
+    weir_json_print(object);
 }
 
 static void print_text(const struct weir_replay *replay, uint32_t ranks)
@@ -58,14 +57,14 @@ static void print_stop(const struct weir_until *until, bool json)
         return;
     }
     json_object *object = json_object_new_object();
-    json_object_object_add(object, "result", json_object_new_string("stopped"));
-    json_object_object_add(object, "rank", json_object_new_int64(until->rank));
-    json_object_object_add(object, "seq", json_object_new_uint64(until->seq));
-    json_object_object_add(object, "t", json_object_new_uint64(until->t));
-    json_object_object_add(object, "kind", json_object_new_string(until->kind));
-    json_object_object_add(object, "exact", json_object_new_boolean(until->exact));
-    json_object_object_add(object, "state", json_object_get(until->state));
-    weir_cli_print_json(object);
+    weir_json_add_text(object, "result", "stopped");
+    weir_json_add_number(object, "rank", until->rank);
+    weir_json_add_count(object, "seq", until->seq);
+    weir_json_add_count(object, "t", until->t);
+    weir_json_add_text(object, "kind", until->kind);
+    weir_json_add_flag(object, "exact", until->exact);
+    weir_json_add(object, "state", json_object_get(until->state));
+    weir_json_print(object);
 }
 
 /* The doctor writes a record's number after a '#', so one is allowed here. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "console/json.h"
 #include "console/program.h"
 #include "render/picture.h"
 #include "sweep/report.h"
@@ -87,7 +88,7 @@ static int report(const struct request *request, const struct weir_sweep *sweep,
     for (size_t i = 0; i < sweep->count; i++)
         any_ran |= sweep->points[i].ran;
     if (request->launch.json)
-        weir_cli_print_json(weir_sweep_json(sweep));
+        weir_json_print(weir_sweep_json(sweep));
     else
         weir_sweep_print_troubles(sweep, table ? stdout : stderr);
     g_autofree char *csv = request->csv ? weir_sweep_csv(sweep) : NULL;

@@ -89,19 +89,6 @@ enum weir_status weir_cli_parse_count(const char *option, const char *text, uint
     return WEIR_OK;
 }
 
-void weir_json_add_text(json_object *object, const char *key, const char *text)
-{
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    json_object_object_add(object, key, valid ? json_object_new_string(valid) : NULL);
-}
-
-void weir_cli_print_json(json_object *object)
-{
-    puts(json_object_to_json_string_ext(object,
-                                        JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
-    json_object_put(object);
-}
-
 int weir_cli_fail(const struct weir_error *error)
 {
     fprintf(stderr, "%s: %s\n", g_get_prgname(), error->message);

@@ -1,11 +1,10 @@
-/* What the subcommands and weir_launch() share: exit statuses, option parsing and error reporting.
- */
+/* What the commands and weir_launch() share: exit statuses, options and error messages. */
 #ifndef WEIR_CONSOLE_CLI_H
 #define WEIR_CONSOLE_CLI_H
 
 #include <glib.h>
-#include <json.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -42,10 +41,6 @@ enum weir_status weir_cli_parse_count(const char *option, const char *text, uint
     {                                                                           \
         "json", 0, 0, G_OPTION_ARG_NONE, &(flag), "Print one JSON object", NULL \
     }
-/* NULL gives null, and bytes that are not UTF-8 are replaced. */
-void weir_json_add_text(json_object *object, const char *key, const char *text);
-/* Prints the object on one line, and frees it. */
-void weir_cli_print_json(json_object *object);
 
 /* Both print to standard error and return the exit status that fits. */
 int weir_cli_fail(const struct weir_error *error);

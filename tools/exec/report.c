@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "console/cli.h"
+#include "console/json.h"
 #include "exec/schedule.h"
 
 void weir_exec_plan_init(struct weir_exec_plan *plan)
@@ -93,23 +94,20 @@ static json_object *verdict_json(const struct weir_exec_outcome *outcome)
 
 static void print_json(const struct weir_exec_plan *plan, const struct weir_exec_outcome *outcome)
 {
-    json_object *object = verdict_json(outcome), *unfired = json_object_new_array();
+    json_object *object = verdict_json(outcome);
     g_autofree char *expected = plan->expects ? expectation_text(plan) : NULL;
-    for (guint i = 0; i < outcome->unfired->len; i++)
-        json_object_array_add(unfired, json_object_new_string(outcome->unfired->pdata[i]));
-    json_object_object_add(object, "status", json_object_new_int(outcome->status));
-    json_object_object_add(object, "stalled", json_object_new_boolean(outcome->stalled));
-    json_object_object_add(object, "device_opened", json_object_new_boolean(outcome->opened));
-    json_object_object_add(object, "time_ns", json_object_new_uint64(outcome->time_ns));
-    json_object_object_add(object, "seed", json_object_new_uint64(plan->seed));
+    weir_json_add_number(object, "status", outcome->status);
+    weir_json_add_flag(object, "stalled", outcome->stalled);
+    weir_json_add_flag(object, "device_opened", outcome->opened);
+    weir_json_add_count(object, "time_ns", outcome->time_ns);
+    weir_json_add_count(object, "seed", plan->seed);
     weir_json_add_text(object, "expected", expected);
-    json_object_object_add(object, "as_expected",
-                           expected ? json_object_new_boolean(weir_exec_as_expected(plan, outcome))
-                                    : NULL);
-    json_object_object_add(object, "unfired_faults", unfired);
+    weir_json_add(object, "as_expected",
+                  expected ? json_object_new_boolean(weir_exec_as_expected(plan, outcome)) : NULL);
+    weir_json_add(object, "unfired_faults", weir_json_texts(outcome->unfired));
     weir_json_add_text(object, "strayed", outcome->strayed);
     weir_json_add_text(object, "trace", outcome->trace_path);
-    weir_cli_print_json(object);
+    weir_json_print(object);
 }
 
 /* The commonest first mistake is a server and a client in two terminals, each on its own fabric. */
@@ -144,9 +142,7 @@ int weir_exec_report(const struct weir_exec_plan *plan, const struct weir_exec_o
 {
     const char *name = g_get_prgname();
     (plan->json ? print_json : print_text)(plan, outcome);
-    for (guint i = 0; i < outcome->unfired->len; i++)
-        fprintf(stderr, "%s: warning: the fault '%s' never fired\n", name,
-                (char *)outcome->unfired->pdata[i]);
+    weir_warn_of_unfired(outcome->unfired);
     if (outcome->strayed)
         fprintf(stderr, "%s: the run strayed from its schedule: %s\n", name, outcome->strayed);
     if (plan->require_device && !outcome->opened)

@@ -2,6 +2,8 @@
  * gone. So the first leaves its verdict in the fabric's folder, and the others give the same. */
 #include "exec/job.h"
 
+#include "console/json.h"
+
 #define VERDICT_FILE "verdict.json"
 
 void weir_share_verdict(const struct weir_exec_job *job, const struct weir_verdict *verdict)
@@ -10,7 +12,7 @@ void weir_share_verdict(const struct weir_exec_job *job, const struct weir_verdi
         return;
     g_autofree char *path = weir_premises_path(&job->premises, VERDICT_FILE);
     json_object *object = weir_verdict_json(verdict);
-    json_object_object_add(object, "host_ns", json_object_new_uint64(weir_host_now_ns()));
+    weir_json_add_count(object, "host_ns", weir_host_now_ns());
     g_file_set_contents(path, json_object_to_json_string(object), -1, NULL);
     json_object_put(object);
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "console/json.h"
 #include "explore/finding.h"
 
 static const char *const stops[] = {[WEIR_SURVEY_FOUND] = "finding",
@@ -80,9 +81,7 @@ static void keep(const struct weir_exhaustive_request *request, const struct wei
         weir_finding_save(&finding, request->launch->output, error);
         if (list) {
             json_object *object = weir_finding_json(&finding);
-            json_object_object_add(
-                object, "ending",
-                json_object_new_string(weir_words_name(&weir_ending_words, ending)));
+            weir_json_add_text(object, "ending", weir_words_name(&weir_ending_words, ending));
             json_object_array_add(list, object);
         } else {
             weir_finding_print(&finding, stdout);
@@ -119,7 +118,7 @@ static void print_text(const struct weir_survey *survey, const struct weir_surve
 static void add_count(json_object *object, const char *key, uint64_t count)
 {
     g_autofree char *name = g_strdelimit(g_strdup(key), "-", '_');
-    json_object_object_add(object, name, json_object_new_uint64(count));
+    weir_json_add_count(object, name, count);
 }
 
 static void print_json(const struct weir_survey *survey, const struct weir_survey_plan *plan,
@@ -130,22 +129,21 @@ static void print_json(const struct weir_survey *survey, const struct weir_surve
     bool finished = survey->end == WEIR_SURVEY_FINISHED;
     for (unsigned budget = 0; budget < WEIR_BUDGET_COUNT; budget++)
         add_count(bounds, weir_words_name(&weir_budget_words, budget), game->budgets[budget]);
-    json_object_object_add(bounds, "calm_exit", json_object_new_boolean(game->calm_exit));
+    weir_json_add_flag(bounds, "calm_exit", game->calm_exit);
     add_count(bounds, "max_states", plan->max_states);
     for (unsigned ending = WEIR_ENDING_OK; ending < WEIR_ENDING_COUNT; ending++)
         add_count(endings, weir_words_name(&weir_ending_words, ending), survey->endings[ending]);
-    json_object_object_add(object, "finished", json_object_new_boolean(finished));
-    json_object_object_add(object, "stopped_by",
-                           finished ? NULL : json_object_new_string(stops[survey->end]));
-    json_object_object_add(object, "bounds", bounds);
-    json_object_object_add(object, "hashed", json_object_new_boolean(!plan->no_hash));
+    weir_json_add_flag(object, "finished", finished);
+    weir_json_add_text(object, "stopped_by", finished ? NULL : stops[survey->end]);
+    weir_json_add(object, "bounds", bounds);
+    weir_json_add_flag(object, "hashed", !plan->no_hash);
     add_count(object, "states", survey->states);
     add_count(object, "visits", survey->visits);
     add_count(object, "runs", survey->runs);
     add_count(object, "most_moves", survey->deepest);
-    json_object_object_add(object, "end_states", endings);
-    json_object_object_add(object, "findings", findings);
-    weir_cli_print_json(object);
+    weir_json_add(object, "end_states", endings);
+    weir_json_add(object, "findings", findings);
+    weir_json_print(object);
 }
 
 bool weir_exhaustive_explore(const struct weir_exhaustive_request *request,

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "console/cli.h"
+#include "console/json.h"
 
 static const char *flaw_of(const struct weir_scenario *scenario)
 {
@@ -115,16 +115,15 @@ json_object *weir_finding_json(const struct weir_finding *finding)
     const struct weir_result *result = &finding->sighting.result;
     enum weir_cause cause = result->verdict.cause;
     json_object *object = json_object_new_object();
-    json_object_object_add(object, "run", json_object_new_uint64(finding->sighting.run));
-    json_object_object_add(object, "count", json_object_new_uint64(finding->sighting.count));
+    weir_json_add_count(object, "run", finding->sighting.run);
+    weir_json_add_count(object, "count", finding->sighting.count);
     weir_json_add_text(object, "symptom", weir_words_name(&weir_symptom_words, result->symptom));
     weir_json_add_text(object, "verdict",
                        weir_words_name(&weir_verdict_words, result->verdict.verdict));
     weir_json_add_text(object, "cause", cause ? weir_words_name(&weir_cause_words, cause) : NULL);
     weir_json_add_text(object, "summary", result->summary);
-    json_object_object_add(object, "rank_count", json_object_new_uint64(finding->scenario->ranks));
-    json_object_object_add(object, "messages",
-                           json_object_new_uint64(weir_scenario_messages(finding->scenario)));
+    weir_json_add_count(object, "rank_count", finding->scenario->ranks);
+    weir_json_add_count(object, "messages", weir_scenario_messages(finding->scenario));
     weir_json_add_text(object, "scenario", finding->path);
     return object;
 }

@@ -2,7 +2,7 @@
  * and tells of it. */
 #include <inttypes.h>
 
-#include "console/cli.h"
+#include "console/json.h"
 #include "explore/finding.h"
 #include "explore/program.h"
 
@@ -84,17 +84,17 @@ static json_object *as_json(const struct weir_program_finding *finding, const ch
         g_autofree char *text = weir_decision_text(&take->decisions[i]);
         json_object_array_add(choices, json_object_new_string(text));
     }
-    json_object_object_add(object, "run", json_object_new_uint64(take->run));
-    json_object_object_add(object, "count", json_object_new_uint64(finding->count));
+    weir_json_add_count(object, "run", take->run);
+    weir_json_add_count(object, "count", finding->count);
     weir_json_add_text(object, "symptom", weir_words_name(&weir_upset_words, take->upset));
-    json_object_object_add(object, "status", json_object_new_int(take->status));
+    weir_json_add_number(object, "status", take->status);
     weir_json_add_text(object, "verdict",
                        weir_words_name(&weir_verdict_words, take->verdict.verdict));
     weir_json_add_text(object, "cause", cause ? weir_words_name(&weir_cause_words, cause) : NULL);
     weir_json_add_text(object, "summary", take->summary);
     weir_json_add_text(object, "output", take->last_words);
-    json_object_object_add(object, "choices", choices);
-    json_object_object_add(object, "repeats", json_object_new_boolean(finding->repeats));
+    weir_json_add(object, "choices", choices);
+    weir_json_add_flag(object, "repeats", finding->repeats);
     weir_json_add_text(object, "schedule", path);
     return object;
 }
@@ -106,10 +106,10 @@ static void sum_up(const struct weir_program_search *search, uint64_t seed, json
         return;
     }
     json_object *object = json_object_new_object();
-    json_object_object_add(object, "runs", json_object_new_uint64(search->runs));
-    json_object_object_add(object, "seed", json_object_new_uint64(seed));
-    json_object_object_add(object, "findings", findings);
-    weir_cli_print_json(object);
+    weir_json_add_count(object, "runs", search->runs);
+    weir_json_add_count(object, "seed", seed);
+    weir_json_add(object, "findings", findings);
+    weir_json_print(object);
 }
 
 bool weir_program_explore(const struct weir_studio *studio, struct weir_program_request *request,

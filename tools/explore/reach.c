@@ -1,4 +1,5 @@
 /* A search that finds nothing is worth only as much as it reached, so it names what it missed. */
+#include "console/json.h"
 #include "core/core.h"
 #include "explore/finding.h"
 
@@ -52,19 +53,16 @@ void weir_reach_print(const struct weir_reach *reach, FILE *out)
 
 static json_object *tally_json(struct tally tally)
 {
-    json_object *object = json_object_new_object(), *missed = json_object_new_array();
-    for (guint i = 0; i < tally.missed->len; i++)
-        json_object_array_add(missed, json_object_new_string(tally.missed->pdata[i]));
-    json_object_object_add(object, "reached",
-                           json_object_new_uint64(tally.all - tally.missed->len));
-    json_object_object_add(object, "all", json_object_new_uint64(tally.all));
-    json_object_object_add(object, "missed", missed);
+    json_object *object = json_object_new_object();
+    weir_json_add_count(object, "reached", tally.all - tally.missed->len);
+    weir_json_add_count(object, "all", tally.all);
+    weir_json_add(object, "missed", weir_json_texts(tally.missed));
     g_ptr_array_unref(tally.missed);
     return object;
 }
 
 void weir_reach_add_json(const struct weir_reach *reach, json_object *object)
 {
-    json_object_object_add(object, "edges", tally_json(tally_edges(reach)));
-    json_object_object_add(object, "faults", tally_json(tally_faults(reach)));
+    weir_json_add(object, "edges", tally_json(tally_edges(reach)));
+    weir_json_add(object, "faults", tally_json(tally_faults(reach)));
 }

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "console/cli.h"
+#include "console/json.h"
 #include "console/program.h"
 
 char *weir_expectation_text(const struct weir_expectation *expectation)
@@ -23,22 +24,17 @@ bool weir_outcome_as_expected(const struct weir_outcome *outcome)
 json_object *weir_outcome_json(const struct weir_outcome *outcome)
 {
     g_autofree char *expected = weir_expectation_text(&outcome->expected);
-    json_object *object = weir_verdict_json(outcome->verdict), *unfired = json_object_new_array();
-    for (guint i = 0; i < outcome->unfired->len; i++)
-        json_object_array_add(unfired, json_object_new_string(outcome->unfired->pdata[i]));
+    json_object *object = weir_verdict_json(outcome->verdict);
     bool counted = outcome->counted;
-    json_object_object_add(object, "messages",
-                           counted ? json_object_new_uint64(outcome->totals.messages) : NULL);
-    json_object_object_add(object, "bytes",
-                           counted ? json_object_new_uint64(outcome->totals.bytes) : NULL);
-    json_object_object_add(object, "time_ns", json_object_new_uint64(outcome->time_ns));
-    json_object_object_add(object, "seed", json_object_new_uint64(outcome->seed));
-    json_object_object_add(object, "expected", json_object_new_string(expected));
-    json_object_object_add(object, "as_expected",
-                           json_object_new_boolean(weir_outcome_as_expected(outcome)));
-    json_object_object_add(object, "unfired_faults", unfired);
-    g_autofree char *path = outcome->trace_path ? g_utf8_make_valid(outcome->trace_path, -1) : NULL;
-    json_object_object_add(object, "trace", path ? json_object_new_string(path) : NULL);
+    weir_json_add(object, "messages",
+                  counted ? json_object_new_uint64(outcome->totals.messages) : NULL);
+    weir_json_add(object, "bytes", counted ? json_object_new_uint64(outcome->totals.bytes) : NULL);
+    weir_json_add_count(object, "time_ns", outcome->time_ns);
+    weir_json_add_count(object, "seed", outcome->seed);
+    weir_json_add_text(object, "expected", expected);
+    weir_json_add_flag(object, "as_expected", weir_outcome_as_expected(outcome));
+    weir_json_add(object, "unfired_faults", weir_json_texts(outcome->unfired));
+    weir_json_add_text(object, "trace", outcome->trace_path);
     return object;
 }
 
@@ -59,6 +55,13 @@ static void print_text(const struct weir_outcome *outcome)
         printf("As expected: '%s'.\n", expected);
 }
 
+void weir_warn_of_unfired(const GPtrArray *faults)
+{
+    for (guint i = 0; i < faults->len; i++)
+        fprintf(stderr, "%s: warning: the fault '%s' never fired\n", g_get_prgname(),
+                (const char *)faults->pdata[i]);
+}
+
 int weir_outcome_report(const struct weir_outcome *outcome, bool json)
 {
     if (outcome->signal) {
@@ -67,11 +70,9 @@ int weir_outcome_report(const struct weir_outcome *outcome, bool json)
                 outcome->trace_path ? outcome->trace_path : "");
         return WEIR_EXIT_SIGNALLED + outcome->signal;
     }
-    for (guint i = 0; i < outcome->unfired->len; i++)
-        fprintf(stderr, "%s: warning: the fault '%s' never fired\n", g_get_prgname(),
-                (char *)outcome->unfired->pdata[i]);
+    weir_warn_of_unfired(outcome->unfired);
     if (outcome->verdict && json)
-        weir_cli_print_json(weir_outcome_json(outcome));
+        weir_json_print(weir_outcome_json(outcome));
     else if (outcome->verdict)
         print_text(outcome);
     if (weir_outcome_as_expected(outcome))

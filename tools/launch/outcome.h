@@ -42,4 +42,7 @@ json_object *weir_outcome_json(const struct weir_outcome *outcome);
 int weir_outcome_report(const struct weir_outcome *outcome, bool json);
 void weir_outcome_clear(struct weir_outcome *outcome);
 
+/* Takes the texts of faults that never fired. */
+void weir_warn_of_unfired(const GPtrArray *faults);
+
 #endif

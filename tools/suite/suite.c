@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "backends/job/job.h"
+#include "console/json.h"
 #include "console/program.h"
 
 #define USUAL_FOLDER "run.traces"
@@ -105,13 +106,13 @@ static json_object *suite_json(const struct weir_suite *suite)
         weir_json_add_text(item, "result", result_names[test->result]);
         weir_json_add_text(item, "message", test->message);
         weir_json_add_text(item, "trace", test->trace_path);
-        json_object_object_add(item, "run", json_object_get(test->record));
+        weir_json_add(item, "run", json_object_get(test->record));
         json_object_array_add(list, item);
     }
     for (size_t i = 0; i < WEIR_CASE_RESULTS; i++)
-        json_object_object_add(totals, result_names[i], json_object_new_uint64(suite->totals[i]));
-    json_object_object_add(whole, "scenarios", list);
-    json_object_object_add(whole, "totals", totals);
+        weir_json_add_count(totals, result_names[i], suite->totals[i]);
+    weir_json_add(whole, "scenarios", list);
+    weir_json_add(whole, "totals", totals);
     return whole;
 }
 
@@ -153,7 +154,7 @@ int weir_suite_run(char **sources, const struct weir_launch_options *options, co
     if (folder_is_ours)
         rmdir(folder); /* It goes only if it is empty. */
     if (options->json)
-        weir_cli_print_json(suite_json(&suite));
+        weir_json_print(suite_json(&suite));
     else
         print_totals(&suite, folder);
     if (junit && weir_junit_save(junit, &suite, &error) != WEIR_OK) {

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "console/json.h"
+
 enum {
     FIGURE_COLUMNS = 10,
     MOST_TROUBLES = 5,
@@ -131,21 +133,21 @@ static json_object *point_json(const struct weir_sweep *sweep, size_t index)
         const struct weir_value *value = weir_sweep_value(sweep, index, i);
         const char *key = weir_sweep_variable(sweep, i)->key;
         if (value->numeric)
-            json_object_object_add(values, key, json_object_new_uint64(value->number));
+            weir_json_add_count(values, key, value->number);
         else
             weir_json_add_text(values, key, value->text);
     }
-    json_object_object_add(object, "values", values);
+    weir_json_add(object, "values", values);
     weir_json_add_text(object, "verdict", point->verdict);
     weir_json_add_text(object, "cause", point->cause);
     weir_json_add_text(object, "summary", point->summary);
-    json_object_object_add(object, "as_expected", json_object_new_boolean(point->as_expected));
+    weir_json_add_flag(object, "as_expected", point->as_expected);
     weir_json_add_text(object, "trace", point->trace_path);
     for (enum weir_measure measure = 0; measure < WEIR_MEASURES; measure++)
-        json_object_object_add(object, weir_measures[measure].field,
-                               point->figures.known[measure]
-                                   ? json_object_new_uint64(point->figures.value[measure])
-                                   : NULL);
+        weir_json_add(object, weir_measures[measure].field,
+                      point->figures.known[measure]
+                          ? json_object_new_uint64(point->figures.value[measure])
+                          : NULL);
     return object;
 }
 
@@ -158,7 +160,7 @@ json_object *weir_sweep_json(const struct weir_sweep *sweep)
     for (size_t i = 0; i < sweep->count; i++)
         json_object_array_add(points, point_json(sweep, i));
     weir_json_add_text(object, "scenario", sweep->scenario->name);
-    json_object_object_add(object, "varied", varied);
-    json_object_object_add(object, "points", points);
+    weir_json_add(object, "varied", varied);
+    weir_json_add(object, "points", points);
     return object;
 }

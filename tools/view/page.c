@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "base/error.h"
+#include "console/json.h"
 #include "doctor/delays.h"
 #include "trace/output.h"
 #include "view/about.h"
@@ -119,10 +120,9 @@ static json_object *describe_tables(const struct table *tables, size_t count)
     json_object *shapes = json_object_new_object();
     for (size_t i = 0; i < count; i++) {
         json_object *shape = json_object_new_object();
-        json_object_object_add(shape, "rows", json_object_new_int64(tables[i].rows->len));
-        json_object_object_add(shape, "width",
-                               json_object_new_int64(g_array_get_element_size(tables[i].rows)));
-        json_object_object_add(shapes, tables[i].name, shape);
+        weir_json_add_number(shape, "rows", tables[i].rows->len);
+        weir_json_add_number(shape, "width", g_array_get_element_size(tables[i].rows));
+        weir_json_add(shapes, tables[i].name, shape);
     }
     return shapes;
 }
@@ -134,7 +134,7 @@ static void put_page(struct weir_output *output, struct weir_view *view)
                                    {"arrows", view->reel.arrows},
                                    {"samples", view->samples}};
     json_object *about = weir_view_describe(view);
-    json_object_object_add(about, "tables", describe_tables(tables, WEIR_LEN(tables)));
+    weir_json_add(about, "tables", describe_tables(tables, WEIR_LEN(tables)));
     const char *rest = put_until(output, (const char *)template, "@HASH@");
     put_script_hash(output);
     rest = put_until(output, rest, "@ABOUT@");
