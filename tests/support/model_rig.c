@@ -171,7 +171,8 @@ int rig_move(struct rig_side *side, enum ibv_qp_state state, int mask, struct we
     return weir_model_qp_modify(side->qp, &side->attr, mask | IBV_QP_STATE, error);
 }
 
-int rig_mask(const struct rig_side *side, enum ibv_qp_state state)
+/* What the side's type of QP requires on its way to `state`. */
+static int required_mask(const struct rig_side *side, enum ibv_qp_state state)
 {
     static const int masks[][IBV_QPS_ERR + 1] = {
         [IBV_QPT_RC] = {0, RIG_TO_INIT, RIG_TO_RTR, RIG_TO_RTS},
@@ -187,7 +188,7 @@ void rig_raise(struct rig_side *side, enum ibv_qp_state state)
 {
     for (enum ibv_qp_state step = IBV_QPS_INIT; step <= state; step++)
         if (step == state || step <= IBV_QPS_RTS)
-            g_assert_cmpint(rig_move(side, step, rig_mask(side, step), NULL), ==, 0);
+            g_assert_cmpint(rig_move(side, step, required_mask(side, step), NULL), ==, 0);
 }
 
 struct rig *rig_connect(struct rig *rig)

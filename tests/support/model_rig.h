@@ -81,8 +81,6 @@ typedef struct rig Rig;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
 
 int rig_move(struct rig_side *side, enum ibv_qp_state state, int mask, struct weir_error *error);
-/* What the side's type of QP requires on its way to `state`. */
-int rig_mask(const struct rig_side *side, enum ibv_qp_state state);
 /* From RESET along the usual path. */
 void rig_raise(struct rig_side *side, enum ibv_qp_state state);
 struct rig *rig_connect(struct rig *rig);

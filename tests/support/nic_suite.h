@@ -12,8 +12,7 @@ typedef enum weir_status weir_nic_opener(const struct weir_settings *settings,
                                          struct weir_recorder *recorder, struct weir_nic **nic,
                                          struct weir_error *error);
 
-/* Adds tests named PREFIX/.... `settings` is NULL, or "key=value" words that must outlive the run.
- */
+/* Adds tests named PREFIX/.... `settings` is NULL, or "key=value" words that outlive the run. */
 void weir_nic_suite_add(const char *prefix, weir_nic_opener *open, const char *settings);
 
 #define WEIR_ON(end, op, ...) (end)->nic->ops->op((end)->nic, ##__VA_ARGS__)

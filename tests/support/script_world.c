@@ -1,5 +1,4 @@
-/* The scripted world's three seams: a device with no packets, an out-of-band channel and a clock.
- */
+/* The scripted world's seams: a device with no packets, an out-of-band channel and a clock. */
 #include "base/bytes.h"
 #include "base/list.h"
 #include "seam/ring_frame.h"

@@ -1,5 +1,4 @@
-/* The subcommands, one file each. argv[0] is the subcommand's name; the result is the exit status.
- */
+/* The commands, one file each. argv[0] is the command's name; the result is the exit status. */
 #ifndef WEIR_CLI_COMMANDS_H
 #define WEIR_CLI_COMMANDS_H
 

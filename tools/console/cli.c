@@ -89,6 +89,14 @@ enum weir_status weir_cli_parse_count(const char *option, const char *text, uint
     return WEIR_OK;
 }
 
+void weir_cli_print_indented(const char *indent, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (**line)
+            printf("%s%s\n", indent, *line);
+}
+
 int weir_cli_fail(const struct weir_error *error)
 {
     fprintf(stderr, "%s: %s\n", g_get_prgname(), error->message);

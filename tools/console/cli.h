@@ -42,6 +42,9 @@ enum weir_status weir_cli_parse_count(const char *option, const char *text, uint
         "json", 0, 0, G_OPTION_ARG_NONE, &(flag), "Print one JSON object", NULL \
     }
 
+/* Leaves out empty lines. */
+void weir_cli_print_indented(const char *indent, const char *text);
+
 /* Both print to standard error and return the exit status that fits. */
 int weir_cli_fail(const struct weir_error *error);
 WEIR_PRINTF(1) int weir_cli_misuse(const char *format, ...);

@@ -3,8 +3,7 @@
  * hush, moves the clock to the earliest moment, and lets that one thing happen.
  *
  * A process that has polled every CQ in vain dozes: it has no moment until its device does
- * something. Its further polls take no time and are not counted, so their number does not matter.
- */
+ * something. Its further polls take no time and are not counted, so any number will do. */
 #include "exec/conductor.h"
 
 #include <inttypes.h>

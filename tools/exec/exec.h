@@ -1,6 +1,5 @@
 /* Running somebody's command under supervision: give it a device, watch its trace, diagnose a stall
- * and end with a verdict. `weir exec`, `weir explore -- PROGRAM` and `weir mpirun` stand on this.
- */
+ * and end with a verdict. `weir exec`, `weir explore -- PROGRAM` and `weir mpirun` use it. */
 #ifndef WEIR_EXEC_EXEC_H
 #define WEIR_EXEC_EXEC_H
 
@@ -37,8 +36,7 @@ struct weir_exec_plan {
     enum weir_on_stall on_stall;
     /* Whether this verdict on a job that stands still makes it a stall. NULL if any does. */
     bool (*is_stall)(const struct weir_verdict *verdict);
-    /* For a launcher, which must clear up after itself: how long it gets from SIGTERM to SIGKILL.
-     */
+    /* For a launcher, which must clear up after itself: its time from SIGTERM to SIGKILL. */
     uint64_t term_grace_ns;
     uint64_t patience_ns; /* With `stall_ns`: a job that takes longer is ended. 0 for never. */
 
@@ -84,8 +82,6 @@ enum weir_status weir_exec_run(const struct weir_exec_plan *plan, struct weir_ex
 /* Whether the verdict is worth a reader's time, and so the trace worth keeping. */
 bool weir_exec_shows_verdict(const struct weir_exec_plan *plan,
                              const struct weir_exec_outcome *outcome);
-bool weir_exec_as_expected(const struct weir_exec_plan *plan,
-                           const struct weir_exec_outcome *outcome);
 /* Prints to standard error, or JSON to standard output, and gives the exit status. */
 int weir_exec_report(const struct weir_exec_plan *plan, const struct weir_exec_outcome *outcome);
 void weir_exec_outcome_clear(struct weir_exec_outcome *outcome);

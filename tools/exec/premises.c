@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -18,20 +17,9 @@
 #include <unistd.h>
 
 #include "backends/job/job.h"
+#include "console/tree.h"
 
 #define MEMBERS "members"
-
-static int remove_one(const char *path, WEIR_UNUSED const struct stat *about, WEIR_UNUSED int type,
-                      WEIR_UNUSED struct FTW *place)
-{
-    remove(path);
-    return 0;
-}
-
-void weir_tree_remove(const char *path)
-{
-    nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
 
 char *weir_premises_path(const struct weir_premises *premises, const char *file)
 {

@@ -31,7 +31,4 @@ char *weir_premises_path(const struct weir_premises *premises, const char *file)
 /* Gives whether it was the last, and has removed the folder. Accepts all zeroes. */
 bool weir_premises_leave(struct weir_premises *premises);
 
-/* Follows no link. */
-void weir_tree_remove(const char *path);
-
 #endif

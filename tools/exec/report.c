@@ -4,28 +4,7 @@
 
 #include "console/cli.h"
 #include "console/json.h"
-#include "exec/schedule.h"
-
-void weir_exec_plan_init(struct weir_exec_plan *plan)
-{
-    *plan = (struct weir_exec_plan){.seed = 1};
-    weir_settings_init(&plan->settings);
-}
-
-void weir_exec_plan_clear(struct weir_exec_plan *plan)
-{
-    g_clear_pointer(&plan->faults, weir_faults_free);
-    g_clear_pointer(&plan->schedule, weir_exec_schedule_free);
-}
-
-void weir_exec_outcome_clear(struct weir_exec_outcome *outcome)
-{
-    g_clear_pointer(&outcome->verdict, weir_verdict_free);
-    g_clear_pointer(&outcome->unfired, g_ptr_array_unref);
-    g_clear_pointer(&outcome->trace_path, g_free);
-    g_clear_pointer(&outcome->strayed, g_free);
-    g_clear_pointer(&outcome->schedule, weir_exec_schedule_free);
-}
+#include "exec/exec.h"
 
 /* On a shared fabric the others may be running yet. */
 static bool is_well(const struct weir_verdict *verdict)
@@ -33,8 +12,7 @@ static bool is_well(const struct weir_verdict *verdict)
     return verdict->kind == WEIR_VERDICT_OK || verdict->kind == WEIR_VERDICT_RUNNING;
 }
 
-bool weir_exec_as_expected(const struct weir_exec_plan *plan,
-                           const struct weir_exec_outcome *outcome)
+static bool as_expected(const struct weir_exec_plan *plan, const struct weir_exec_outcome *outcome)
 {
     const struct weir_expectation *expected = &plan->expected;
     const struct weir_verdict *verdict = outcome->verdict;
@@ -53,7 +31,7 @@ bool weir_exec_shows_verdict(const struct weir_exec_plan *plan,
     const struct weir_verdict *verdict = outcome->verdict;
     if (!verdict)
         return false;
-    if (outcome->stalled || (plan->expects && !weir_exec_as_expected(plan, outcome)))
+    if (outcome->stalled || (plan->expects && !as_expected(plan, outcome)))
         return true;
     if (is_well(verdict))
         return false;
@@ -76,7 +54,7 @@ static int exit_status(const struct weir_exec_plan *plan, const struct weir_exec
         return WEIR_EXIT_FINDING;
     if (!plan->expects)
         return outcome->stalled ? WEIR_EXIT_FINDING : outcome->status;
-    if (!weir_exec_as_expected(plan, outcome))
+    if (!as_expected(plan, outcome))
         return WEIR_EXIT_FINDING;
     return is_well(outcome->verdict) ? outcome->status : WEIR_EXIT_OK;
 }
@@ -103,7 +81,7 @@ static void print_json(const struct weir_exec_plan *plan, const struct weir_exec
     weir_json_add_count(object, "seed", plan->seed);
     weir_json_add_text(object, "expected", expected);
     weir_json_add(object, "as_expected",
-                  expected ? json_object_new_boolean(weir_exec_as_expected(plan, outcome)) : NULL);
+                  expected ? json_object_new_boolean(as_expected(plan, outcome)) : NULL);
     weir_json_add(object, "unfired_faults", weir_json_texts(outcome->unfired));
     weir_json_add_text(object, "strayed", outcome->strayed);
     weir_json_add_text(object, "trace", outcome->trace_path);
@@ -131,7 +109,7 @@ static void print_text(const struct weir_exec_plan *plan, const struct weir_exec
                     g_get_prgname());
     }
     g_autofree char *expected = expectation_text(plan);
-    if (plan->expects && !weir_exec_as_expected(plan, outcome))
+    if (plan->expects && !as_expected(plan, outcome))
         fprintf(stderr, "Not as expected: the verdict should have been '%s'%s.\n", expected,
                 outcome->verdict ? "" : ", but nothing was recorded");
     else if (plan->expects && !is_well(outcome->verdict))

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "backends/job/job.h"
+#include "console/tree.h"
 #include "exec/job.h"
 #include "fault/rule.h"
 #include "trace/trace.h"

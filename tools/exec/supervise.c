@@ -158,8 +158,7 @@ static void abandon_family(struct weir_exec_job *job)
     kill_family(job);
 }
 
-/* A server that is merely left running has no fault to its name, and is not held against the job.
- */
+/* A server that is merely left running has done no wrong, and is not held against the job. */
 static bool leftovers_hang(struct weir_exec_job *job)
 {
     struct weir_exec_outcome *outcome = job->outcome;

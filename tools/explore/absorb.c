@@ -35,12 +35,7 @@ static bool bears_on_run(const struct weir_settings *settings, const struct weir
 static void add_setting(struct weir_scenario *scenario, const struct weir_settings *settings,
                         const struct weir_setting *row)
 {
-    char value[64] = "";
-    FILE *out = fmemopen(value, sizeof value, "w");
-    if (!out)
-        g_error("out of memory");
-    weir_setting_print(settings, row, out);
-    fclose(out);
+    g_autofree char *value = weir_setting_text(settings, row);
     weir_scenario_add(scenario, WEIR_DIRECTIVE_SET, "%s=%s", row->name, value);
 }
 

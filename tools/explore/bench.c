@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "exec/premises.h"
+#include "console/tree.h"
 #include "explore/attempt.h"
 
 enum weir_status weir_bench_open(struct weir_bench *bench, struct weir_error *error)

@@ -59,17 +59,6 @@ bool weir_edit_choices(struct weir_scenario *scenario, guint number)
     return remove_stretch(scenario->choices, number);
 }
 
-static GPtrArray *all_steps(struct weir_scenario *scenario)
-{
-    GPtrArray *all = g_ptr_array_new();
-    for (guint i = 0; i < scenario->blocks->len; i++) {
-        GArray *steps = g_array_index(scenario->blocks, struct weir_block, i).steps;
-        for (guint j = 0; j < steps->len; j++)
-            g_ptr_array_add(all, &g_array_index(steps, struct weir_step, j));
-    }
-    return all;
-}
-
 /* The distinct amounts of one sort, in the order of their first use. */
 static GArray *amounts_in(const GPtrArray *steps, enum weir_amount sort)
 {
@@ -87,7 +76,7 @@ static GArray *amounts_in(const GPtrArray *steps, enum weir_amount sort)
 static bool lessen(struct weir_scenario *scenario, enum weir_amount sort, uint64_t least,
                    guint number)
 {
-    g_autoptr(GPtrArray) steps = all_steps(scenario);
+    g_autoptr(GPtrArray) steps = weir_scenario_steps(scenario);
     g_autoptr(GArray) amounts = amounts_in(steps, sort);
     if (number / 2 >= amounts->len)
         return false;
@@ -112,7 +101,7 @@ bool weir_edit_amounts(struct weir_scenario *scenario, guint number)
 
 bool weir_edit_tags(struct weir_scenario *scenario, guint number)
 {
-    g_autoptr(GPtrArray) steps = all_steps(scenario);
+    g_autoptr(GPtrArray) steps = weir_scenario_steps(scenario);
     for (guint i = 0; i < steps->len; i++)
         ((struct weir_step *)steps->pdata[i])->tag = 0;
     return number == 0;

@@ -1,6 +1,5 @@
 /* A scenario as a game: the launcher's ranks and the scenario's actors, on the board. It runs the
- * same turns as `weir run` does for a schedule, but with no trace, and ends at the first trouble.
- */
+ * same turns as `weir run` does for a schedule, with no trace, and ends at the first trouble. */
 #include <string.h>
 
 #include "explore/exhaustive.h"

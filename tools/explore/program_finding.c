@@ -2,6 +2,7 @@
  * and tells of it. */
 #include <inttypes.h>
 
+#include "console/cli.h"
 #include "console/json.h"
 #include "explore/finding.h"
 #include "explore/program.h"
@@ -26,14 +27,6 @@ static char *save(const struct weir_exec_plan *base, const struct weir_take *tak
         take->verdict.cause ? weir_words_name(&weir_cause_words, take->verdict.cause)
                             : weir_words_name(&weir_upset_words, take->upset));
     return weir_finding_write(folder, name, "schedule", text, error);
-}
-
-static void print_indented(const char *indent, const char *text)
-{
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (char **line = lines; *line; line++)
-        if (**line)
-            printf("%s%s\n", indent, *line);
 }
 
 static void print_choices(const struct weir_exec_plan *plan, const struct weir_take *take)
@@ -62,9 +55,9 @@ static void print(const struct weir_exec_plan *plan, const struct weir_program_f
         printf(" and %" PRIu64 " more", finding->count - 1);
     printf(": %s", weir_words_meaning(&weir_upset_words, take->upset));
     printf(take->status ? ", with status %d.\n" : ".\n", take->status);
-    print_indented("  | ", take->last_words);
+    weir_cli_print_indented("  | ", take->last_words);
     if (take->verdict.verdict != WEIR_VERDICT_OK)
-        print_indented("  ", take->report);
+        weir_cli_print_indented("  ", take->report);
     print_choices(plan, take);
     if (!finding->repeats)
         puts("  The same schedule did not repeat it, so something else plays a part: a thread, a "

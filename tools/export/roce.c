@@ -119,8 +119,9 @@ static uint32_t crc32(uint32_t crc, const uint8_t *bytes, size_t length)
     return crc;
 }
 
-/* What a switch may change counts as all ones, and so does InfiniBand's absent link header. */
-uint32_t weir_roce_icrc(const uint8_t *frame, size_t length)
+/* `length` leaves out the CRC's own four bytes. What a switch may change counts as all ones, and so
+ * does InfiniBand's absent link header. */
+static uint32_t invariant_crc(const uint8_t *frame, size_t length)
 {
     enum {
         LINK_HEADER_AT = IP_AT - 8
@@ -148,7 +149,7 @@ size_t weir_roce_frame(uint8_t frame[WEIR_LONGEST_FRAME], const struct weir_mome
     memset(at, 0, payload + pad);
     size_t covered = at - frame + payload + pad;
     put_network(frame, record, covered + ICRC_BYTES);
-    uint32_t icrc = weir_roce_icrc(frame, covered);
+    uint32_t icrc = invariant_crc(frame, covered);
     memcpy(frame + covered, &icrc, ICRC_BYTES); /* Unlike the rest, it goes low byte first. */
     return covered + ICRC_BYTES;
 }

@@ -14,7 +14,5 @@ enum {
 
 /* Gives the frame's length. */
 size_t weir_roce_frame(uint8_t frame[WEIR_LONGEST_FRAME], const struct weir_moment *packet);
-/* The invariant CRC of a frame of this length, which does not count the CRC's own four bytes. */
-uint32_t weir_roce_icrc(const uint8_t *frame, size_t length);
 
 #endif

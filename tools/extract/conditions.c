@@ -7,18 +7,13 @@
 #include "base/settings.h"
 #include "extract/draft.h"
 #include "fault/inject.h"
+#include "launch/options.h"
 
 /* These choose a device or a way to record, and mean nothing to a simulated run. */
 static const char *const local_settings[] = {
     "nic",           "device",      "port",     "gid_index", "pkey",  "service_level",
     "traffic_class", "static_rate", "provider", "interface", "trace", "trace_dir",
     "trace_limit",   "trace_tail",  "threads",  NULL};
-
-static void direct(struct weir_draft *draft, enum weir_directive_kind kind, const char *text)
-{
-    struct weir_directive directive = {kind, g_strdup(text)};
-    g_array_append_val(draft->scenario->directives, directive);
-}
 
 static uint64_t value_of(const struct weir_settings *settings, const struct weir_setting *row)
 {
@@ -58,15 +53,10 @@ static void choose(struct weir_draft *draft, struct weir_settings *chosen,
         !weir_settings_given_at(recorded, row->offset) ||
         value_of(&resolved, row) == value_of(recorded, row))
         return;
-    char text[2 * WEIR_NAME_BYTES] = "";
-    FILE *out = fmemopen(text, sizeof text - 1, "w");
-    if (!out)
-        g_error("out of memory");
-    fprintf(out, "%s=", row->name);
-    weir_setting_print(recorded, row, out);
-    fclose(out);
+    g_autofree char *value = weir_setting_text(recorded, row);
+    g_autofree char *text = g_strdup_printf("%s=%s", row->name, value);
     weir_settings_assign(chosen, text, NULL);
-    direct(draft, WEIR_DIRECTIVE_SET, text);
+    weir_scenario_add(draft->scenario, WEIR_DIRECTIVE_SET, "%s", text);
 }
 
 static void write_settings(struct weir_draft *draft)
@@ -88,7 +78,7 @@ static void write_flaws(struct weir_draft *draft)
     g_auto(GStrv) flaws = g_strsplit(info->sections[WEIR_SECTION_FLAWS], "\n", -1);
     for (char **flaw = flaws; *flaw; flaw++) {
         if (weir_words_find(&weir_flaw_words, *flaw) >= 0)
-            direct(draft, WEIR_DIRECTIVE_FLAW, *flaw);
+            weir_scenario_add(draft->scenario, WEIR_DIRECTIVE_FLAW, "%s", *flaw);
         else if (**flaw)
             weir_draft_remark(draft, "the flaw %s is unknown to this Weir", *flaw);
     }
@@ -176,10 +166,11 @@ static void write_faults(struct weir_draft *draft)
         if (count > 0 && count - 1 <= room) {
             room -= count - 1;
             for (guint n = 0; n < count; n++)
-                direct(draft, WEIR_DIRECTIVE_FAULT, firings->pinned->pdata[n]);
+                weir_scenario_add(draft->scenario, WEIR_DIRECTIVE_FAULT, "%s",
+                                  (const char *)firings->pinned->pdata[n]);
             continue;
         }
-        direct(draft, WEIR_DIRECTIVE_FAULT, firings->given);
+        weir_scenario_add(draft->scenario, WEIR_DIRECTIVE_FAULT, "%s", firings->given);
         weir_draft_remark(draft, "fault '%s' is kept as it was given, and may fire elsewhere: %s",
                           firings->given,
                           count ? "it fired too often to list" : "its chances leave no records");

@@ -288,8 +288,7 @@ static void read_event(struct weir_draft *draft, const struct weir_record *recor
         note_end(script, event->id);
 }
 
-/* Two digits, and the same as last time if that is near, so that a real clock's loops still fold.
- */
+/* Two digits, and the last value if that is near, so that a real clock's loops still fold. */
 static void end_passing(struct weir_script *script, uint64_t now_ns)
 {
     if (!script->passing.seq)

@@ -66,8 +66,8 @@ struct weir_verdict *weir_crew_ask_doctor(const struct weir_crew *crew);
 /* Whether the reports show every rank to have finished its own work or died. */
 bool weir_crew_reports_finished(struct weir_crew *crew);
 
-/* A rank with a stack does its own work here; a stackless one does it in its turns, whose
- * `user` is the crew. */
+/* A rank with a stack does its own work here; a stackless one does it in its turns, whose `user`
+ * is the crew. */
 void weir_rank_work(struct weir_crew *crew, struct weir_context *context);
 struct weir_turn weir_rank_turn(struct weir_context *context, void *user);
 /* The whole life of a rank that has a process to itself. An error means that it could not start. */

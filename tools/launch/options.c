@@ -63,6 +63,17 @@ enum weir_status weir_output_folder_set(struct weir_settings *settings, const ch
     return weir_settings_set(settings, "trace_dir", path, error);
 }
 
+char *weir_setting_text(const struct weir_settings *settings, const struct weir_setting *row)
+{
+    char value[WEIR_PATH_BYTES] = "";
+    FILE *out = fmemopen(value, sizeof value, "w");
+    if (!out)
+        g_error("out of memory");
+    weir_setting_print(settings, row, out);
+    fclose(out);
+    return g_strdup(value);
+}
+
 enum weir_status weir_launch_options_apply(const struct weir_launch_options *options,
                                            struct weir_launch_plan *plan, struct weir_error *error)
 {

@@ -25,4 +25,7 @@ enum weir_status weir_stall_parse(const char *text, uint64_t *stall_ns, struct w
 enum weir_status weir_output_folder_set(struct weir_settings *settings, const char *folder,
                                         struct weir_error *error);
 
+/* A setting's value as --set would take it, to be freed. */
+char *weir_setting_text(const struct weir_settings *settings, const struct weir_setting *row);
+
 #endif

@@ -8,6 +8,7 @@
 
 #include "base/units.h"
 #include "console/program.h"
+#include "launch/options.h"
 
 #define COMPONENT_FOLDER "lib/weir/openmpi"
 #define COMPONENT "mca_btl_weir.so"
@@ -110,12 +111,7 @@ static enum weir_status set_component_path(GPtrArray *variables, struct weir_err
 static void set_setting(GPtrArray *variables, const struct weir_settings *settings,
                         const struct weir_setting *row)
 {
-    char value[WEIR_PATH_BYTES] = "";
-    FILE *out = fmemopen(value, sizeof value, "w");
-    if (!out)
-        g_error("out of memory");
-    weir_setting_print(settings, row, out);
-    fclose(out);
+    g_autofree char *value = weir_setting_text(settings, row);
     set(variables, "btl_weir_", row->name, value);
 }
 

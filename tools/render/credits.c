@@ -1,7 +1,6 @@
 /* The credit chart: for each of a few accounts, a stack of its pockets over time. The stack's
  * height never changes, so a hang shows as one band taking over, and a leak as a band that never
- * leaves.
- */
+ * leaves. */
 #include "render/axis.h"
 #include "render/charts.h"
 #include "render/history.h"

@@ -8,7 +8,8 @@
 #include "render/names.h"
 #include "trace/dump.h"
 
-void weir_phrase_amount(GString *text, int64_t count, enum weir_currency currency)
+/* "1 credit", "2 ring slots". */
+static void phrase_amount(GString *text, int64_t count, enum weir_currency currency)
 {
     const struct weir_currency_row *row = &weir_currencies[currency];
     g_string_append_printf(text, "%" PRId64 " %s", count, count == 1 ? row->one : row->many);
@@ -104,7 +105,7 @@ static void put_returns(GString *text, const char *verb, const struct weir_wire_
 {
     for (enum weir_currency currency = 0; currency < WEIR_CURRENCIES; currency++) {
         if (wire->returns[currency]) {
-            weir_phrase_amount(g_string_append(text, verb), wire->returns[currency], currency);
+            phrase_amount(g_string_append(text, verb), wire->returns[currency], currency);
             verb = ", ";
         }
     }

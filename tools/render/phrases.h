@@ -18,8 +18,6 @@ void weir_phrase_payment(GString *text, const struct weir_trace *trace,
                          const struct weir_arrow_end *end);
 /* "#4 eager" or "request": the message at either end of an arrow. */
 void weir_phrase_message(GString *text, const struct weir_record *record);
-/* "1 credit", "2 ring slots". */
-void weir_phrase_amount(GString *text, int64_t count, enum weir_currency currency);
 /* The record as in `dump`, without the columns. */
 void weir_phrase_fields(GString *text, const struct weir_trace *trace,
                         const struct weir_record *record, const char *extra);

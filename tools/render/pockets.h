@@ -58,8 +58,6 @@ struct weir_sample weir_series_sample(const struct weir_series *series, uint64_t
 char *weir_series_title(const struct weir_series *series);
 /* Its ledger's name, as in `dump`. */
 const char *weir_series_ledger(const struct weir_series *series);
-/* What it counts, as "credits" or "send-slots". */
-const char *weir_series_unit(const struct weir_series *series);
 /* What a pocket is called in general, and in this series. */
 const char *weir_series_pocket_name(const struct weir_series *series, enum weir_pocket pocket);
 const char *weir_pocket_name(enum weir_pocket pocket, bool circulates);

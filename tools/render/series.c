@@ -80,7 +80,8 @@ const char *weir_series_ledger(const struct weir_series *series)
                                        series->account.which);
 }
 
-const char *weir_series_unit(const struct weir_series *series)
+/* What it counts, as "credits" or "send-slots". */
+static const char *unit_of(const struct weir_series *series)
 {
     return weir_ledger_unit(trace_of(series), series->account.which, 2);
 }
@@ -100,7 +101,7 @@ char *weir_series_title(const struct weir_series *series)
     if (account->lane != WEIR_NO_LANE)
         g_string_append_printf(title, ", %s lane",
                                weir_words_name(&weir_lane_words, account->lane));
-    g_string_append_printf(title, ": %s", weir_series_unit(series));
+    g_string_append_printf(title, ": %s", unit_of(series));
     if (account->id && account->peer < 0 && account->which < WEIR_FIRST_DECLARED && !*queue.text)
         g_string_append_printf(title, " %u", (uint32_t)account->id);
     return g_string_free(title, FALSE);

@@ -5,8 +5,7 @@
 #include "base/machine.h"
 #include "trace/filter.h"
 
-/* DOT, to be freed. With a trace, each edge is marked with how often the filter's records took it.
- */
+/* DOT, to be freed. With a trace, each edge shows how often the filter's records took it. */
 char *weir_states_dot(const struct weir_machine *const *machines, size_t count,
                       const struct weir_trace *trace, const struct weir_filter *filter);
 /* Writes NAME.dot, NAME.svg and NAME.md for each machine, and README.md. */

@@ -1,5 +1,4 @@
-/* The state is gathered once, as JSON, and the text is printed from that, so the two cannot differ.
- */
+/* The state is gathered once, as JSON, and the text is printed from that, so the two agree. */
 #include "replay/inspect.h"
 
 #include <glib.h>

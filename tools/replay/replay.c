@@ -1,6 +1,5 @@
 /* Deals a trace's records out to a player for each rank, a scene at a time. Ranks do not talk to
- * one another here: what each heard is in its own records. So any subset of a job's files replays.
- */
+ * one another here: what each heard is in its own records. So any of a job's files replay. */
 #include "replay/replay.h"
 
 #include <inttypes.h>

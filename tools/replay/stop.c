@@ -3,8 +3,7 @@
  * the core does not write that note again, the stop is at its next input or effect, or when it
  * returns.
  *
- * A context cannot be read while it is being made or freed; the stop is then just after or before.
- */
+ * A context cannot be read while it is being made or freed; the stop is just after or before. */
 #include "replay/stop.h"
 
 #include <string.h>

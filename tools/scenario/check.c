@@ -126,8 +126,7 @@ static bool check_steps(const struct weir_scenario *scenario, const struct weir_
                                               "this 'repeat' has no 'end'");
 }
 
-/* `so_far` has each rank's demand, since what one block leaves outstanding carries into the next.
- */
+/* `so_far` has each rank's demand, since what one block leaves outstanding carries over. */
 static bool check_blocks(const struct weir_scenario *scenario, struct demand *so_far,
                          struct weir_error *error)
 {

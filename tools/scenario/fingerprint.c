@@ -1,6 +1,5 @@
 /* All that an actor's next turns depend on. Left out: operation ids and what it last announced,
- * which only go into records, and idle tasks, whose buffers are wiped before they are used again.
- */
+ * which only go into records, and idle tasks, whose buffers are wiped before reuse. */
 #include "scenario/actor.h"
 
 static void add_task(const struct weir_task *task, struct weir_fingerprint *print)

@@ -107,6 +107,17 @@ static uint64_t messages_in(const struct weir_block *block, uint32_t ranks)
     return messages * (block->all ? ranks : block->last - block->first + 1);
 }
 
+GPtrArray *weir_scenario_steps(const struct weir_scenario *scenario)
+{
+    GPtrArray *all = g_ptr_array_new();
+    for (guint i = 0; i < scenario->blocks->len; i++) {
+        GArray *steps = g_array_index(scenario->blocks, struct weir_block, i).steps;
+        for (guint j = 0; j < steps->len; j++)
+            g_ptr_array_add(all, &g_array_index(steps, struct weir_step, j));
+    }
+    return all;
+}
+
 uint64_t weir_scenario_messages(const struct weir_scenario *scenario)
 {
     uint64_t messages = 0;

@@ -119,6 +119,8 @@ struct weir_scenario *weir_scenario_copy(const struct weir_scenario *scenario);
 WEIR_PRINTF(3)
 void weir_scenario_add(struct weir_scenario *scenario, enum weir_directive_kind kind,
                        const char *format, ...);
+/* The steps of every block, in place. The list is to be freed. */
+GPtrArray *weir_scenario_steps(const struct weir_scenario *scenario);
 /* How many sends and one-sided steps the ranks run between them. */
 uint64_t weir_scenario_messages(const struct weir_scenario *scenario);
 

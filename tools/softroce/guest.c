@@ -130,8 +130,7 @@ static void close_all(int *fds, int count)
     }
 }
 
-/* The console explains a failure. When it was init that gave up, the panic after it adds nothing.
- */
+/* The console explains a failure. If init gave up, the panic after it adds nothing. */
 static enum weir_status quote_console(const struct guest *guest, struct weir_error *error)
 {
     g_autoptr(GBytes) console = weir_memory_file_read(guest->console);

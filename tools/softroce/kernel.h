@@ -27,8 +27,7 @@ enum weir_status weir_kernel_read(struct weir_kernel *kernel, const char *source
                                   struct weir_error *error);
 void weir_kernel_clear(struct weir_kernel *kernel);
 
-/* The wanted modules' names in one string, to be freed. A cached kernel is good for one such list.
- */
+/* The wanted modules' names in one string, to be freed. A cached kernel suits one such list. */
 char *weir_kernel_wanted_modules(void);
 
 #endif

@@ -8,6 +8,7 @@
 #include "console/json.h"
 #include "console/program.h"
 
+#define DETAIL_INDENT "        "
 #define USUAL_FOLDER "run.traces"
 
 static const char *const result_names[WEIR_CASE_RESULTS] = {
@@ -63,22 +64,14 @@ static void block_signals(sigset_t *signals)
     sigprocmask(SIG_BLOCK, signals, NULL);
 }
 
-static void print_indented(const char *text)
-{
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (char **line = lines; *line; line++)
-        if (**line)
-            printf("        %s\n", *line);
-}
-
 static void print_case(const struct weir_case *test)
 {
     printf("%-8s%s\n", result_names[test->result], test->source);
     if (test->result != WEIR_CASE_PASSED)
-        print_indented(test->output);
-    print_indented(test->complaints);
+        weir_cli_print_indented(DETAIL_INDENT, test->output);
+    weir_cli_print_indented(DETAIL_INDENT, test->complaints);
     if (test->message && !test->record && !strstr(test->complaints, test->message))
-        print_indented(test->message);
+        weir_cli_print_indented(DETAIL_INDENT, test->message);
 }
 
 static void print_totals(const struct weir_suite *suite, const char *folder)

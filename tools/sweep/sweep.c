@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "backends/job/job.h"
-#include "exec/premises.h"
+#include "console/tree.h"
 #include "scenario/run.h"
 #include "sweep/meter.h"
 #include "trace/trace.h"
@@ -34,14 +34,12 @@ char *weir_sweep_label(const struct weir_sweep *sweep, size_t point, size_t firs
 /* The steps that have a size. The list is to be freed. */
 static GPtrArray *sized_steps(const struct weir_scenario *scenario)
 {
+    g_autoptr(GPtrArray) all = weir_scenario_steps(scenario);
     GPtrArray *sized = g_ptr_array_new();
-    for (guint i = 0; i < scenario->blocks->len; i++) {
-        GArray *steps = g_array_index(scenario->blocks, struct weir_block, i).steps;
-        for (guint j = 0; j < steps->len; j++) {
-            struct weir_step *step = &g_array_index(steps, struct weir_step, j);
-            if (weir_step_forms[step->kind].amount == WEIR_AMOUNT_SIZE)
-                g_ptr_array_add(sized, step);
-        }
+    for (guint i = 0; i < all->len; i++) {
+        struct weir_step *step = all->pdata[i];
+        if (weir_step_forms[step->kind].amount == WEIR_AMOUNT_SIZE)
+            g_ptr_array_add(sized, step);
     }
     return sized;
 }

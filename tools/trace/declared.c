@@ -51,8 +51,7 @@ static struct weir_words widen(const struct merger *merger, struct weir_words wo
     return (struct weir_words){words.name, rows, MIN(words.count, NAMELESS)};
 }
 
-/* Two things with one name would be one thing in a dump, so the later is marked as the program's.
- */
+/* Two things with one name would be one in a dump, so the later is marked as the program's. */
 static const char *unique(const struct merger *merger, const struct weir_words *words,
                           const char *name)
 {

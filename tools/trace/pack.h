@@ -26,8 +26,8 @@ enum weir_packed_flags {
     WEIR_PACKED_FACTS_LOST = 1 << 3,
 };
 
-/* Every record has its own number, so no real trace shrinks anywhere near this much. It holds
- * at every point of the file, so that one which breaks it is refused early. */
+/* Every record has its own number, so no real trace shrinks anywhere near this much. It holds at
+ * every point of the file, so that one which breaks it is refused early. */
 static inline uint64_t weir_pack_most_unpacked(uint64_t packed_bytes)
 {
     return 256 * WEIR_MIB + 1000 * packed_bytes;
