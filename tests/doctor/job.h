@@ -7,7 +7,7 @@
 #include "doctor/doctor.h"
 #include "record/state.h"
 #include "support/forge.h"
-#include "support/tried.h"
+#include "support/recorded_run.h"
 #include "transport/endpoint_machine.h"
 
 struct job {

@@ -2,7 +2,7 @@
 #include "base/units.h"
 #include "doctor/delays.h"
 #include "support/forge.h"
-#include "support/tried.h"
+#include "support/recorded_run.h"
 
 struct job {
     struct weir_delays *delays;
@@ -91,16 +91,16 @@ static void test_gap(void)
 /* Rank 1 looks away for 5 ms while rank 0 sends. */
 static void expect_cause(const char *settings, const char *away, const char *first)
 {
-    struct weir_tried *tried = weir_try(
+    struct recorded_run *run = recorded_run_new(
         1,
         "ranks 2\nset ring_slots=0 %s\nrank all: barrier\nrank 0:\nrepeat 30\nisend 1 64\nend\n"
         "rank 1:\n%s 5ms\nrepeat 30\nrecv 0 64\nend\n",
         settings, away);
-    weir_tried_expect(tried, "ok");
-    expect_json(tried->outcome.verdict->delays, first);
-    g_autofree char *text = text_of(tried->outcome.verdict->delays);
+    recorded_run_expect(run, "ok");
+    expect_json(run->outcome.verdict->delays, first);
+    g_autofree char *text = text_of(run->outcome.verdict->delays);
     g_assert_true(strchr(text, '\n') == text + strlen(text) - 1);
-    weir_tried_free(tried);
+    recorded_run_free(run);
 }
 
 static void test_runs(void)
@@ -113,10 +113,10 @@ static void test_runs(void)
 
 static void test_quiet(void)
 {
-    struct weir_tried *tried = weir_try(1, "ranks 2\nrank all: barrier\n");
-    g_autofree char *text = text_of(tried->outcome.verdict->delays);
+    struct recorded_run *run = recorded_run_new(1, "ranks 2\nrank all: barrier\n");
+    g_autofree char *text = text_of(run->outcome.verdict->delays);
     g_assert_cmpstr(text, ==, "");
-    weir_tried_free(tried);
+    recorded_run_free(run);
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,6 @@
 /* The doctor on real runs of the simulator, from full traces and from flight traces. */
 #include "support/forge.h"
-#include "support/tried.h"
+#include "support/recorded_run.h"
 
 #define ONE_WAY "rank 0:\nrepeat 40\nisend 1 64\nend\nrank 1:\nrepeat 40\nrecv 0 64\nend\n"
 
@@ -115,19 +115,19 @@ static void test_story(const void *data)
     /* The second keeps only the last 64 records. */
     const char *const modes[] = {"trace=full", "trace=flight trace_tail=4k"};
     for (uint64_t run = 0; run < 6; run++) {
-        struct weir_tried *tried =
-            weir_try(1 + run / 2, "set %s\n%s", modes[run % 2], story->scenario);
-        const struct weir_verdict *verdict = tried->outcome.verdict;
+        struct recorded_run *recorded =
+            recorded_run_new(1 + run / 2, "set %s\n%s", modes[run % 2], story->scenario);
+        const struct weir_verdict *verdict = recorded->outcome.verdict;
         g_autofree char *report = report_of(verdict);
-        weir_tried_expect(tried, story->verdict);
+        recorded_run_expect(recorded, story->verdict);
         if (story->culprit != ANYONE)
             g_assert_cmpuint(g_array_index(verdict->ranks, uint32_t, 0), ==, story->culprit);
         /* A failure's own words are among what a flight trace forgets. */
         if (run % 2 == 0 || verdict->kind != WEIR_VERDICT_FAILED)
             WEIR_ASSERT_HAS(report, story->says);
         if (run % 2 == 0)
-            weir_tried_expect_replay(tried);
-        weir_tried_free(tried);
+            recorded_run_expect_replay(recorded);
+        recorded_run_free(recorded);
     }
 }
 
@@ -150,21 +150,21 @@ static bool is_simulators_finding(const struct weir_record *record)
 
 static void test_evidence_is_the_record_where_it_broke(void)
 {
-    struct weir_tried *tried =
-        weir_try(1, "ranks 2\nset credits=4 ring_slots=4 ring_threshold=1\nflaw "
-                    "ring-forgets-allowance\n" ONE_WAY);
-    const struct weir_verdict *verdict = tried->outcome.verdict;
+    struct recorded_run *recorded =
+        recorded_run_new(1, "ranks 2\nset credits=4 ring_slots=4 ring_threshold=1\nflaw "
+                            "ring-forgets-allowance\n" ONE_WAY);
+    const struct weir_verdict *verdict = recorded->outcome.verdict;
     g_assert_cmpint(verdict->cause, ==, WEIR_CAUSE_CREDIT_LEAKED);
     const struct weir_evidence *origin = &g_array_index(verdict->evidence, struct weir_evidence, 0);
     for (guint i = 1; i < verdict->evidence->len && !strstr(origin->says, "The loss is here"); i++)
         origin++;
     WEIR_ASSERT_HAS(origin->says, "taken for a ring write");
-    struct weir_record record = record_at(tried->trace, origin->rank, origin->seq);
+    struct weir_record record = record_at(recorded->trace, origin->rank, origin->seq);
     g_assert_cmpint(record.kind, ==, WEIR_KIND_CREDIT);
     g_assert_cmpint(record.credit.ledger, ==, WEIR_LEDGER_ALLOWANCE_OWED);
     g_assert_cmpint(record.credit.delta, <, 0);
-    g_assert_cmpuint(weir_count_records(tried->trace, is_simulators_finding), ==, 1);
-    weir_tried_free(tried);
+    g_assert_cmpuint(weir_count_records(recorded->trace, is_simulators_finding), ==, 1);
+    recorded_run_free(recorded);
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,6 @@
 /* The profiles against what they are fitted to. Virtual time is exact, so these are not timings. */
 #include "support/fabric_rig.h"
-#include "support/tried.h"
+#include "support/recorded_run.h"
 
 /* perftest's ib_send_lat and ib_send_bw between two Azure HB120rs_v3 machines, as published at
  * https://marconetto.github.io/azadventures/chapter17 */
@@ -103,14 +103,15 @@ static double us_per_round(const char *settings, unsigned rounds, const char *ze
 {
     uint64_t time_ns[2];
     for (unsigned twice = 0; twice < 2; twice++) {
-        struct weir_tried *tried = weir_try(1,
-                                            "ranks 2\nchoices none\nset profile=2003 %s\n"
-                                            "rank 0:\nrepeat %u\n%s\nend\nwait\n"
-                                            "rank 1:\nrepeat %u\n%s\nend\nwait\n",
-                                            settings, rounds << twice, zero, rounds << twice, one);
-        weir_tried_expect(tried, "ok");
-        time_ns[twice] = tried->outcome.time_ns;
-        weir_tried_free(tried);
+        struct recorded_run *run =
+            recorded_run_new(1,
+                             "ranks 2\nchoices none\nset profile=2003 %s\n"
+                             "rank 0:\nrepeat %u\n%s\nend\nwait\n"
+                             "rank 1:\nrepeat %u\n%s\nend\nwait\n",
+                             settings, rounds << twice, zero, rounds << twice, one);
+        recorded_run_expect(run, "ok");
+        time_ns[twice] = run->outcome.time_ns;
+        recorded_run_free(run);
     }
     return (double)(time_ns[1] - time_ns[0]) / WEIR_US / rounds;
 }

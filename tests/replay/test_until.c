@@ -2,7 +2,7 @@
  * gives a balance or an endpoint's state, the two must agree. */
 #include "record/schema.h"
 #include "replay/replay.h"
-#include "support/tried.h"
+#include "support/recorded_run.h"
 #include "transport/endpoint_machine.h"
 
 /* NULL if there is nothing at that path. */
@@ -33,20 +33,20 @@ static bool compare(const struct weir_record *record, const struct weir_until *u
 
 static void test_every_record(const void *settings)
 {
-    struct weir_tried *tried = weir_try(
+    struct recorded_run *run = recorded_run_new(
         1,
         "ranks 2\nset eager_limit=64 fragment_bytes=256 pool_bytes=4k %s\nfault post-error nth=2\n"
         "rank all:\nrepeat 3\nisend next 8\nend\nirecv prev 1k tag=1\nsend next 1k tag=1\n"
         "repeat 3\nrecv prev 8\nend\n",
         (const char *)settings);
     unsigned compared = 0, inexact = 0;
-    struct weir_cursor *cursor = weir_cursor_new(tried->trace);
+    struct weir_cursor *cursor = weir_cursor_new(run->trace);
     for (const struct weir_moment *moment; (moment = weir_cursor_next(cursor));) {
         struct weir_until until = {0, moment->record.seq};
         struct weir_replay replay;
         if (moment->record.rank != 0)
             continue;
-        g_assert_cmpint(weir_replay_until(tried->trace, &until, &replay, NULL), ==, WEIR_OK);
+        g_assert_cmpint(weir_replay_until(run->trace, &until, &replay, NULL), ==, WEIR_OK);
         g_assert_false(replay.diverged);
         g_assert_nonnull(until.state);
         g_assert_cmpstr(until.kind, ==, weir_kinds[moment->record.kind].name);
@@ -57,7 +57,7 @@ static void test_every_record(const void *settings)
     g_assert_cmpuint(compared, >, 20);
     g_assert_cmpuint(inexact, >, 0);
     weir_cursor_free(cursor);
-    weir_tried_free(tried);
+    recorded_run_free(run);
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,5 @@
 /* The tightest flow control that the settings allow, flooded both ways. */
-#include "support/tried.h"
+#include "support/recorded_run.h"
 
 enum {
     SEEDS = 200,
@@ -21,32 +21,31 @@ static bool is_ring_write(const struct weir_record *record)
 static void test_one_credit(const void *ring_slots)
 {
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
-        struct weir_tried *tried =
-            weir_try(seed,
-                     "ranks 2\nset credits=1 ring_slots=%d ring_threshold=2\n"
-                     "rank all:\nrepeat %d\n"
-                     "irecv prev 1k\nisend next 64\nirecv prev 1k\nisend next 8\n"
-                     "irecv prev 1k\nisend next 1k\nend\n",
-                     GPOINTER_TO_INT(ring_slots), MESSAGES / 3);
-        weir_tried_expect(tried, "ok");
-        g_assert_cmpuint(tried->outcome.totals.messages, ==, 2 * MESSAGES);
-        g_assert_cmpuint(weir_count_records(tried->trace, is_rnr), ==, 0);
-        g_assert_cmpint(weir_count_records(tried->trace, is_ring_write) > 0, ==,
-                        ring_slots != NULL);
-        trace_check_records(tried->trace);
-        weir_tried_free(tried);
+        struct recorded_run *run =
+            recorded_run_new(seed,
+                             "ranks 2\nset credits=1 ring_slots=%d ring_threshold=2\n"
+                             "rank all:\nrepeat %d\n"
+                             "irecv prev 1k\nisend next 64\nirecv prev 1k\nisend next 8\n"
+                             "irecv prev 1k\nisend next 1k\nend\n",
+                             GPOINTER_TO_INT(ring_slots), MESSAGES / 3);
+        recorded_run_expect(run, "ok");
+        g_assert_cmpuint(run->outcome.totals.messages, ==, 2 * MESSAGES);
+        g_assert_cmpuint(weir_count_records(run->trace, is_rnr), ==, 0);
+        g_assert_cmpint(weir_count_records(run->trace, is_ring_write) > 0, ==, ring_slots != NULL);
+        trace_check_records(run->trace);
+        recorded_run_free(run);
     }
 }
 
 /* So the count above is not 0 merely because RNR goes unrecorded. */
 static void test_shared_queue_meets_rnr(void)
 {
-    struct weir_tried *tried =
-        weir_try(1, "ranks 2\nset srq=on srq_buffers=1 srq_budget=8 srq_share=8 ring_slots=0\n"
-                    "rank all:\nrepeat 20\nirecv prev 64\nisend next 64\nend\n");
-    weir_tried_expect(tried, "ok");
-    g_assert_cmpuint(weir_count_records(tried->trace, is_rnr), >, 0);
-    weir_tried_free(tried);
+    struct recorded_run *run = recorded_run_new(
+        1, "ranks 2\nset srq=on srq_buffers=1 srq_budget=8 srq_share=8 ring_slots=0\n"
+           "rank all:\nrepeat 20\nirecv prev 64\nisend next 64\nend\n");
+    recorded_run_expect(run, "ok");
+    g_assert_cmpuint(weir_count_records(run->trace, is_rnr), >, 0);
+    recorded_run_free(run);
 }
 
 int main(int argc, char **argv)

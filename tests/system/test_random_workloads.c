@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "support/tried.h"
+#include "support/recorded_run.h"
 
 enum {
     MOST_RANKS = 4
@@ -86,7 +86,7 @@ static void add_step(GRand *random, GString **blocks, int ranks)
     }
 }
 
-static struct weir_tried *try_random(uint64_t seed, bool fatal)
+static struct recorded_run *try_random(uint64_t seed, bool fatal)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)seed);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -108,7 +108,7 @@ static struct weir_tried *try_random(uint64_t seed, bool fatal)
             g_string_append_printf(text, "rank %d:\n%swait\n", rank, blocks[rank]->str);
         g_string_free(blocks[rank], TRUE);
     }
-    return weir_try(seed, "%s", text->str);
+    return recorded_run_new(seed, "%s", text->str);
 }
 
 static bool is_clean_exit(const struct weir_record *record)
@@ -138,13 +138,13 @@ static void search(const void *fatal)
         g_assert_cmpint(sscanf(g_getenv("WEIRTEST_SEEDS"), "%" SCNu64 "-%" SCNu64, &first, &last),
                         ==, 2);
     for (uint64_t seed = first; seed <= last; seed++) {
-        struct weir_tried *tried = try_random(seed, fatal);
-        g_autofree char *verdict = weir_verdict_text(tried->outcome.verdict);
-        bool may_fail = fatal && g_str_has_prefix(verdict, "failed") && nobody_hangs(tried->trace);
-        weir_tried_expect(tried, may_fail ? verdict : "ok");
-        trace_check_records(tried->trace);
-        weir_tried_expect_replay(tried);
-        weir_tried_free(tried);
+        struct recorded_run *run = try_random(seed, fatal);
+        g_autofree char *verdict = weir_verdict_text(run->outcome.verdict);
+        bool may_fail = fatal && g_str_has_prefix(verdict, "failed") && nobody_hangs(run->trace);
+        recorded_run_expect(run, may_fail ? verdict : "ok");
+        trace_check_records(run->trace);
+        recorded_run_expect_replay(run);
+        recorded_run_free(run);
     }
 }
 
