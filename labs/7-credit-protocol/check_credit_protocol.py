@@ -5,7 +5,8 @@ from weirlab.verbs import Run, search
 LAB = Lab("Write your own credit protocol", hand_in=["channel.c", "answers.txt"])
 
 # How many messages each workload in main.c sends, from rank 0 and from rank 1.
-MESSAGES = {"ping-pong": (16, 16), "one-way": (16, 0), "both-ways": (16, 16), "swap": (12, 12)}
+MESSAGES = {"ping-pong": (16, 16), "one-way": (16, 0), "lagging": (16, 0), "both-ways": (16, 16),
+            "swap": (12, 12)}
 # main.c idles for 40 ms before it closes the link.
 SILENCE_NS = 20_000_000
 SEARCHED = "./chat both-ways one-way swap"
@@ -28,9 +29,9 @@ ADVICE = {
 }
 
 
-def play(work: Work, workload: str) -> Run:
+def play(work: Work, workload: str, if_it_hangs: str = "") -> Run:
     run = Run(work, workload, f"./chat {workload}")
-    run.must_end_well(ADVICE)
+    run.must_end_well({"": if_it_hangs} if if_it_hangs and run.verdict["stalled"] else ADVICE)
     for rank, count in enumerate(MESSAGES[workload]):
         if sum(wc["length"] for wc in run.find("wc", rank=1 - rank, receive=True)) < 32 * count:
             run.fail(f"In {workload}, rank {rank}'s {count} messages did not all cross the QP as SENDs.")
@@ -45,7 +46,7 @@ def extra_posts(run: Run, workload: str) -> int:
 
 @LAB.part("A prediction is made", points=1)
 def predicted(work: Work) -> None:
-    work.answers().choice("prediction", ("ping-pong", "one-way", "both-ways", "none"))
+    work.answers().choice("prediction", (*MESSAGES, "none"))
 
 
 @LAB.part("Messages cross, one at a time", points=1)
@@ -59,10 +60,12 @@ def one_way(work: Work) -> None:
     play(work, "one-way")
 
 
-@LAB.part("Both ends can flood, and can swap bursts", points=2, needs=one_way)
+@LAB.part("Both ends can flood, and a sender can always get 3 ahead", points=2, needs=one_way)
 def both_ways(work: Work) -> None:
     play(work, "both-ways")
     play(work, "swap")
+    play(work, "lagging", "The reader waits for the sender to get 3 ahead. How many credits can be left "
+                          "owing, and how many does the sender have then?")
 
 
 @LAB.part("It is thrifty, and falls silent", points=1, needs=one_way)

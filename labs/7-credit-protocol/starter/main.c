@@ -16,10 +16,9 @@ enum {
 };
 
 static struct link pair;
-static uint32_t sent;
 /* What each rank has done. Only the workloads may look, and a real peer could not. */
 static struct {
-    atomic_uint read, workloads;
+    atomic_uint sent, read, workloads;
 } * done;
 
 static struct message make_message(int rank, uint32_t number)
@@ -33,12 +32,12 @@ static struct message make_message(int rank, uint32_t number)
 static bool try_send(void)
 {
     static struct message message;
-    message = make_message(pair.rank, sent);
+    message = make_message(pair.rank, done[pair.rank].sent);
     bool taken = channel_send(&message);
     memset(&message, 0xee, sizeof message); /* It is ours again. */
-    sent += taken;
+    done[pair.rank].sent += taken;
     /* One more, for a message that the reader is being handed this moment. */
-    uint32_t unread = sent - done[!pair.rank].read;
+    uint32_t unread = done[pair.rank].sent - done[!pair.rank].read;
     if (unread > RECEIVES + 1)
         fail("the channel has taken %u messages that are still unread", unread);
     return taken;
@@ -94,6 +93,20 @@ static void one_way(void)
     }
 }
 
+/* Rank 1 reads only while rank 0 is DEPTH ahead, so each number of credits gets left owing. */
+static void lagging(void)
+{
+    if (pair.rank == 0) {
+        repeat(MESSAGES, try_send);
+        return;
+    }
+    for (unsigned left = MESSAGES; left > 0; left--) {
+        while (done[0].sent - done[1].read < (left < DEPTH ? left : DEPTH))
+            idle(1, NAP_US);
+        repeat(1, try_read);
+    }
+}
+
 /* Both send as fast as they may, and read only when they may not. */
 static void both_ways(void)
 {
@@ -119,11 +132,8 @@ static const struct workload {
     const char *name;
     void (*run)(void);
 } workloads[] = {
-    {"ping-pong", ping_pong},
-    {"one-way", one_way},
-    {"both-ways", both_ways},
-    {"swap", swap},
-    {NULL},
+    {"ping-pong", ping_pong}, {"one-way", one_way}, {"lagging", lagging},
+    {"both-ways", both_ways}, {"swap", swap},       {NULL},
 };
 
 static const struct workload *find(const char *name)
@@ -131,7 +141,7 @@ static const struct workload *find(const char *name)
     for (const struct workload *workload = workloads; workload->name; workload++)
         if (strcmp(workload->name, name) == 0)
             return workload;
-    fail("usage: chat WORKLOAD..., of ping-pong, one-way, both-ways and swap");
+    fail("usage: chat WORKLOAD..., of ping-pong, one-way, lagging, both-ways and swap");
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,1 @@
+s/CREDITS = 4/CREDITS = 3/
