@@ -12,6 +12,7 @@ PLACEMENTS = {
     1: "When the last byte of a write lands first, which of the others does it vouch for?",
     2: "Here both ends of a write land before its middle.",
 }
+ALL_OLD = "payload[0..223]"
 SWAPPED_LAP = 4  # In ring.c, lap 3's payload with two words swapped.
 
 
@@ -82,8 +83,11 @@ def survives_device(work: Work) -> None:
         must_pass(outcome, hint)
 
 
-@LAB.part("Nor whichever stretch of the slot lands last", points=2, needs=survives_device)
+@LAB.part("Nor whichever stretch of the slot lands first or last", points=2, needs=survives_device)
 def survives_any(work: Work) -> None:
-    must_pass(work.run("./ring", "stretches"),
-              "The simulator tries a few orders, but verbs allows all. Does your test depend on every "
-              "byte of the payload?")
+    outcome = work.run("./ring", "stretches")
+    if ALL_OLD in outcome.out:
+        question = "What was in the slot before agrees with itself. What ties it to the lap that you see?"
+    else:
+        question = "Does your test depend on every byte of the payload?"
+    must_pass(outcome, f"The simulator tries a few orders, but verbs allows all. {question}")

@@ -2,7 +2,7 @@
  *
  *     ./ring ordered     RDMA writes into memory that the device fills from first byte to last
  *     ./ring relaxed     the same, into memory registered with IBV_ACCESS_RELAXED_ORDERING
- *     ./ring stretches   no device: every stretch of the slot takes a turn at landing last
+ *     ./ring stretches   no device: every stretch of the slot lands last in turn, and then first
  *
  * One process is both ends, on a QP that is connected to itself. */
 #include <errno.h>
@@ -134,16 +134,23 @@ static void write_by_rdma(int message, struct slot *slot)
     require(count == 1 && wc.status == IBV_WC_SUCCESS, "the write failed");
 }
 
-static void write_by_stretches(int message, struct slot *slot)
+/* Polls every slot that is one stretch of `inside`, with `outside` around it. */
+static void look_at_mixtures(int message, const struct slot *inside, const struct slot *outside)
 {
-    for (size_t length = 1; length < sizeof *slot; length++) {
-        for (size_t start = 0; start + length <= sizeof *slot; start++) {
+    for (size_t length = 1; length < sizeof *inside; length++) {
+        for (size_t start = 0; start + length <= sizeof *inside; start++) {
             struct slot torn;
-            memcpy(&torn, &memory.outgoing, sizeof torn);
-            memcpy((char *)&torn + start, (char *)slot + start, length);
+            memcpy(&torn, outside, sizeof torn);
+            memcpy((char *)&torn + start, (const char *)inside + start, length);
             look(message, &torn);
         }
     }
+}
+
+static void write_by_stretches(int message, struct slot *slot)
+{
+    look_at_mixtures(message, slot, &memory.outgoing);
+    look_at_mixtures(message, &memory.outgoing, slot);
     memcpy(slot, &memory.outgoing, sizeof *slot);
 }
 
