@@ -21,6 +21,7 @@ CREDITS = (6, 7, 8)
 WINDOWS = (4, 5)
 
 MOST_EDITS = 250
+REFUSALS = 30
 RUNS = 24
 ADVICE = {
     "receiver-not-ready": "A fragment had no buffer to land in. Is a credit made out of nothing?",
@@ -86,7 +87,8 @@ def must_be_a_repair(work: Work) -> None:
     given, mended = work.starter["stream.c"], work.text("stream.c")
     own, other = (re.findall(r"variant ([0-9a-f]{8})", text) for text in (given, mended))
     if other and other[0] != own[0]:
-        raise Wrong(f"stream.c says that it is variant {other[0]}, but this student's is {own[0]}.")
+        raise Wrong(f"stream.c says that it is variant {other[0]}, but this student's is {own[0]}. "
+                    "It must be started and graded with the same id, and the same secret if any.")
     before, after = tokens(given), tokens(mended)
     edits = abs(len(after) - len(before))
     if edits <= MOST_EDITS:
@@ -130,6 +132,22 @@ def must_sleep_soundly(work: Work) -> None:
         Run(work, "late", "./ship mixed", f"When rank {rank} is slow to arm", late).must_end_well(ADVICE)
 
 
+def must_be_patient(work: Work, feature: str, rank: int) -> None:
+    """The first post goes through, so that its completion comes while the next is being refused."""
+    run = Run(work, "refused", "./ship short", f"When rank {rank}'s posts are refused for a while",
+              [f"fault no-buffer rank={rank} nth={2 + nth}" for nth in range(REFUSALS)])
+    run.must_end_well(ADVICE, "credits")
+    if not (refusals := run.find("refusal", rank=rank)):
+        run.fail(f"Rank {rank} never makes a second post, so the credits no longer go round.", "credits")
+    start = refusals[0]["t"]
+    end = min((post["t"] for post in run.find("post-send", rank=rank) if post["t"] > start), default=start)
+    made, taken = ([wc["t"] for wc in run.find(kind, rank=rank)] for kind in ("wc-made", "wc"))
+    waiting = sum(t < (start + end) / 2 for t in made) > sum(t <= start for t in taken)
+    if waiting and not any(start < t < end for t in taken):
+        run.fail(f"It ends, but while its posts are refused, rank {rank} leaves completions in its CQ. "
+                 f"See {feature}.")
+
+
 @LAB.part("A prediction is made", points=1)
 def predicted(work: Work) -> None:
     work.answers().choice("prediction", list("123456"))
@@ -158,3 +176,6 @@ def searched(work: Work) -> None:
     search(work, "./ship mixed", RUNS, ["no-buffer rate=0.3"], ADVICE, "credits")
     if defined(work, "SLEEP"):
         must_sleep_soundly(work)
+    for rank, feature in enumerate(("PATIENT_SENDS", "PATIENT_GRANTS")):
+        if defined(work, feature):
+            must_be_patient(work, feature, rank)

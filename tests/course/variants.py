@@ -25,6 +25,9 @@ REPAIRS = (FOLDER / "answers/model/stream.c.sed").read_text().split("\n\n")
 CAUSES = {"DUPLICATES": "credit-leaked", "NARROW_GRANTS": "credit-leaked", "SYNC": "credit-withheld",
           "FEW_SIGNALS": "unsignalled", "WHOLE_RECORDS": "credit-withheld", "GATHER": "buffer-held",
           "SLEEP": "no-progress", "PATIENT_SENDS": "credit-leaked", "PATIENT_GRANTS": "credit-leaked"}
+# These end the hang by spinning on the post, which breaks the feature's promise.
+SPINS = {"PATIENT_SENDS": r"s/^        if \((post_send\(fragment.*)\)$/while (!\1) {}/",
+         "PATIENT_GRANTS": r"s/^    (post_send\(&grant, sizeof grant, true\));/while (!\1) {}/"}
 
 
 def repair(work: Work, feature: str) -> None:
@@ -37,6 +40,20 @@ def hangs_later(work: Work) -> bool:
     result = work.weir_json("explore", "--runs", 24, "--keep-going", "--no-shrink", "--stall", "200ms",
                             "--fault", "no-buffer rate=0.3", "--", "./ship", "mixed")
     return any(finding["symptom"] == "hang" for finding in result["findings"])
+
+
+def spinning_is_refused(work: Work, feature: str) -> None:
+    given = work.text("stream.c")
+    subprocess.run(["sed", "-E", "-i", SPINS[feature], work.folder / "stream.c"], check=True)
+    work.compile("ship", "main.o", "link.o", "stream.c")
+    try:
+        with mock.patch.dict(CHECK["searched"].__globals__, RUNS=1):
+            CHECK["searched"](work)
+        sys.exit(f"spinning passes for a repair of {feature}")
+    except Wrong as wrong:
+        if f"See {feature}" not in str(wrong):
+            sys.exit(f"spinning should break the promise of {feature}, but: {wrong}")
+    work.write("stream.c", given)
 
 
 def hunt(features: list[str], credits: int, window: int, folder: Path) -> None:
@@ -57,6 +74,8 @@ def hunt(features: list[str], credits: int, window: int, folder: Path) -> None:
             said = str(wrong)
             if f"({CAUSES[feature]})" not in said or not (" hangs (" in said or hangs_later(work)):
                 sys.exit(f"{feature} should hang with {CAUSES[feature]}, but: {wrong}")
+        if feature in SPINS:
+            spinning_is_refused(work, feature)
         repair(work, feature)
         work.compile("ship", "main.o", "link.o", "stream.c")
     # The lab's own test gives one repaired variant the whole search.
