@@ -81,8 +81,11 @@ def reads(work: Work) -> None:
 
 @LAB.part("It also connects on RoCE", points=1, needs=greets)
 def on_roce(work: Work) -> None:
-    must_greet(Run(work, "roce", "./hello", "On RoCE", ["roce"]),
-               {"": "Ethernet has no LIDs. What else in an address could say where the peer is?"})
+    run = Run(work, "roce", "./hello", "On RoCE", ["roce"])
+    if "connected to another GID" in run.output:
+        run.fail("On RoCE, the packets reach the peer, which drops them: they come from a GID that it does "
+                 "not expect. A port has several. Which did you tell the peer, and which do you send from?")
+    must_greet(run, {"": "Ethernet has no LIDs. What else in an address could say where the peer is?"})
 
 
 def states(work: Work, name: str) -> list[Any]:

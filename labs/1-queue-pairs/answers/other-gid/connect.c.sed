@@ -1,0 +1,1 @@
+/sgid_index/d
