@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from .errors import Wrong
 
-BYTES = {"": 1, "b": 1, **{prefix + suffix: 1024 ** power for power, prefix in enumerate("kmgt", 1)
-                           for suffix in ("", "b", "ib")}}
-NANOSECONDS = {"ns": 1, "us": 10**3, "µs": 10**3, "ms": 10**6, "s": 10**9}
+BYTES = {"": 1, "b": 1, "byte": 1, "bytes": 1,
+         **{prefix + suffix: 1024 ** power for power, prefix in enumerate("kmgt", 1)
+            for suffix in ("", "b", "ib")}}
+# The micro sign and the Greek mu look alike, and keyboards give either.
+NANOSECONDS = {"ns": 1, "us": 10**3, "\u00b5s": 10**3, "\u03bcs": 10**3, "ms": 10**6, "s": 10**9}
 
 
 class Answers:

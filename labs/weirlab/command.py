@@ -88,6 +88,8 @@ def grade_one(given: Namespace, lab: Lab, student: str, path: Path, variant: str
 def grade(given: Namespace) -> int:
     lab, students, secret = find(given.lab), name_students(given), read_secret(given)
     for output in [path for path in (given.csv, given.gradescope) if path]:
+        if not output.parent.is_dir():
+            raise Misuse(f"cannot write {output}: there is no folder {output.parent}")
         if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
             raise Misuse(f"cannot write {output}")
     print(f"weir lab: warning: {WARNING}", file=sys.stderr)

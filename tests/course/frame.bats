@@ -74,7 +74,7 @@ check folder --time-limit 5;not a time
 grade 20 folder file;file is not a folder
 grade 20 folder ./folder;have one name
 grade 20 folder . --gradescope r.json;one submission
-grade 20 folder --csv no/where.csv;cannot write
+grade 20 folder --csv no/where.csv;there is no folder no
 END
     [[ ! -e new ]]
 }
@@ -97,6 +97,8 @@ END
     WEIR_CREDITS=1 weir lab check work
     printf '\xef\xbb\xbfSIZE=4,096 B # with a BOM\r\n' >work/answers.txt
     weir lab check work
+    submit work '4096 bytes' ''
+    weir lab check work --time-limit $'60000000\xce\xbcs'
 
     submit work 1k ''
     run -1 weir lab check work
