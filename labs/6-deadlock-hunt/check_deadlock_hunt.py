@@ -132,13 +132,13 @@ def must_sleep_soundly(work: Work) -> None:
         Run(work, "late", "./ship mixed", f"When rank {rank} is slow to arm", late).must_end_well(ADVICE)
 
 
-def must_be_patient(work: Work, feature: str, rank: int) -> None:
-    """The first post goes through, so that its completion comes while the next is being refused."""
+def must_be_patient(work: Work, feature: str, rank: int, first: int) -> None:
+    """Refuses a rank's posts for a while, from its `first`."""
     run = Run(work, "refused", "./ship short", f"When rank {rank}'s posts are refused for a while",
-              [f"fault no-buffer rank={rank} nth={2 + nth}" for nth in range(REFUSALS)])
+              [f"fault no-buffer rank={rank} nth={first + nth}" for nth in range(REFUSALS)])
     run.must_end_well(ADVICE, "credits")
     if not (refusals := run.find("refusal", rank=rank)):
-        run.fail(f"Rank {rank} never makes a second post, so the credits no longer go round.", "credits")
+        run.fail(f"Rank {rank} makes too few posts for the credits to go round.", "credits")
     start = refusals[0]["t"]
     end = min((post["t"] for post in run.find("post-send", rank=rank) if post["t"] > start), default=start)
     made, taken = ([wc["t"] for wc in run.find(kind, rank=rank)] for kind in ("wc-made", "wc"))
@@ -178,4 +178,5 @@ def searched(work: Work) -> None:
         must_sleep_soundly(work)
     for rank, feature in enumerate(("PATIENT_SENDS", "PATIENT_GRANTS")):
         if defined(work, feature):
-            must_be_patient(work, feature, rank)
+            for first in 1, 2, 3:  # Which of them has a completion waiting depends on the variant.
+                must_be_patient(work, feature, rank, first)
