@@ -75,7 +75,7 @@ int weir_model_region_deregister(struct weir_model_device *device, uint32_t key,
     return 0;
 }
 
-static const char *right_name(unsigned access)
+const char *weir_model_right_name(unsigned access)
 {
     switch (access) {
     case IBV_ACCESS_REMOTE_WRITE:
@@ -108,7 +108,7 @@ const struct weir_model_region *weir_model_region_check(const struct weir_model_
                        region->pd, span.pd);
     else if (span.access & ~region->access)
         weir_error_set(why, WEIR_ERR_ACCESS, "key %#x was registered without %s", span.key,
-                       right_name(span.access));
+                       weir_model_right_name(span.access));
     else if (!covers(region, span))
         weir_error_set(why, WEIR_ERR_ACCESS,
                        "key %#x covers %" PRIu64 " bytes at %#" PRIx64 ", but not %" PRIu64

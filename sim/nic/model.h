@@ -249,7 +249,9 @@ bool weir_model_timers_reserve(struct weir_model_device *device, uint32_t count)
 /* A wait of WEIR_NEVER turns it off. */
 void weir_model_timer_set(struct weir_model_qp *qp, uint64_t wait_ns);
 
-/* memory.c. Each gives NULL or false, with the reason in `why`, if a key refuses. */
+/* memory.c */
+const char *weir_model_right_name(unsigned access);
+/* Each gives NULL or false, with the reason in `why`, if a key refuses. */
 struct weir_model_span {
     uint32_t pd, key;
     uint64_t address, length;

@@ -38,8 +38,8 @@ static uint8_t check_packet(const struct weir_model_qp *qp, const struct weir_mo
         return INVALID(why, "it carries %u bytes, and the path MTU here is %u", packet->length,
                        mtu);
     if (right_for(traits) & ~qp->attr.qp_access_flags)
-        return INVALID(why, "qp_access_flags is %#x, and lacks %#x", qp->attr.qp_access_flags,
-                       right_for(traits));
+        return INVALID(why, "qp_access_flags is %#x, and lacks %s", qp->attr.qp_access_flags,
+                       weir_model_right_name(right_for(traits)));
     if (packet->dma_length > WEIR_MODEL_MAX_MESSAGE)
         return INVALID(why, "%u bytes are too many for a message", packet->dma_length);
     return ACCEPT;

@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/macros.h"
 #include "base/units.h"
-
-WEIR_DEFINE_WORDS(weir_decision_words, "choice", WEIR_DECISIONS);
 
 int weir_decision_compare(const void *a, const void *b)
 {

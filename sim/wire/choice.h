@@ -10,18 +10,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/words.h"
-
-/* clang-format off */
-#define WEIR_DECISIONS(X) \
-    X(WEIR_DECISION_CALL, "call", "a verbs call is made late") \
-    X(WEIR_DECISION_MESSAGE, "message", "a message is late, and those of other QPs pass it") \
-    X(WEIR_DECISION_DEVICE, "device", "the device takes a liberty that verbs allows") \
-    X(WEIR_DECISION_FAULT, "fault", "a fault with a rate fires")
-
-enum weir_decision_kind { WEIR_DECISIONS(WEIR_AS_ENUM) WEIR_DECISION_KINDS };
-/* clang-format on */
-extern const struct weir_words weir_decision_words;
+enum weir_decision_kind {
+    WEIR_DECISION_CALL,    /* A verbs call is made late. */
+    WEIR_DECISION_MESSAGE, /* A message is late, and those of other QPs pass it. */
+    WEIR_DECISION_DEVICE,  /* The device takes a liberty that verbs allows. */
+    WEIR_DECISION_FAULT,   /* A fault with a rate fires. */
+    WEIR_DECISION_KINDS,
+};
 
 enum {
     WEIR_MAX_DECISIONS = 8192

@@ -107,8 +107,8 @@ static void describe_tables(json_object *info)
         add_named(list, weir_flaw_words.word[i].name, weir_flaw_words.word[i].meaning);
     list = weir_json_add(info, "faults", json_object_new_array());
     for (size_t i = 0; i <= WEIR_FAULT_CALL; i++)
-        weir_json_add_text(add_named(list, weir_fault_rows[i].name, weir_fault_rows[i].help),
-                           "sim_only", weir_fault_rows[i].sim_only);
+        weir_json_add_flag(add_named(list, weir_fault_rows[i].name, weir_fault_rows[i].help),
+                           "sim_only", weir_fault_rows[i].sim_only != NULL);
 }
 
 static json_object *describe(const struct weir_survey *survey)
@@ -165,7 +165,7 @@ static void print_table(json_object *info, const char *list, const char *title)
     json_object *item;
     for (size_t i = 0; (item = item_of(info, list, i)); i++) {
         printf("  %-24s %s%s", TEXT(item, "name"), TEXT(item, "help"),
-               GET(item, "sim_only") ? " (sim only)" : "");
+               json_object_get_boolean(GET(item, "sim_only")) ? " (sim only)" : "");
         if (GET(item, "values"))
             printf(" [%s]", TEXT(item, GET(item, "default") ? "default" : "derived"));
         putchar('\n');

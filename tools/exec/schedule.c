@@ -69,8 +69,8 @@ char *weir_decision_prose(const struct weir_decision *decision, const struct wei
         return g_strdup_printf("'%s' fires at rank %u's opportunity number %" PRIu64,
                                weir_faults_text(faults, decision->what), decision->rank,
                                decision->nth);
-    return g_strdup_printf("rank %u's device takes answer %" PRIu64 " to its choice number %" PRIu64
-                           " of %s",
+    return g_strdup_printf("rank %u's device takes answer %" PRIu64
+                           ", counting from 0, to its choice number %" PRIu64 " of %s",
                            decision->rank, decision->answer, decision->nth,
                            weir_words_meaning(&weir_model_choice_words, decision->what));
 }
