@@ -221,6 +221,60 @@ static void runs_out_silently(struct end *end)
     hang(end, end->send_cq);
 }
 
+/* Its messages cost two credits each, and one comes back. */
+static void needs_two(struct end *end)
+{
+    begin(end, CREDITS);
+    weir_mark_spend(credits, CREDITS, 0);
+    send_messages(end, CREDITS);
+    weir_mark_park(queue, 1, credits);
+    complete(end->send_cq, CREDITS + 1);
+    weir_mark_return(credits, 1, 1);
+}
+
+static void has_too_few(struct end *end)
+{
+    needs_two(end);
+    hang(end, end->send_cq);
+}
+
+static void has_too_few_and_says_so(struct end *end)
+{
+    needs_two(end);
+    weir_mark_wake(queue);
+    weir_mark_park(queue, 1, credits);
+    hang(end, end->send_cq);
+}
+
+static void grants_one(struct end *end)
+{
+    take_all(end);
+    weir_mark_grant(credits, 1, 1);
+    send_messages(end, 1);
+    hang(end, end->recv_cq);
+}
+
+static void parks_with_some_of_a_pool(struct end *end, int given_back)
+{
+    struct weir_annotation *pool = weir_declare_ledger("bounce buffers", NULL, 3);
+    begin(end, 0);
+    weir_mark_take(pool, 1, 2);
+    weir_mark_take(pool, 1, 1);
+    weir_mark_park(queue, 1, pool);
+    weir_mark_give(pool, given_back, 1 + given_back);
+    hang(end, end->send_cq);
+}
+
+static void regains_part_of_a_pool(struct end *end)
+{
+    parks_with_some_of_a_pool(end, 1);
+}
+
+static void regains_a_whole_pool(struct end *end)
+{
+    parks_with_some_of_a_pool(end, 2);
+}
+
 static const struct story stories[] = {
     {"count-overwritten", overwrites_its_count, grants_and_leaves},
     {"no-refund", keeps_a_refused_posts_credit, does_not_count_arrivals},
@@ -242,6 +296,10 @@ static const struct story stories[] = {
     {"never-told", waits_to_be_connected, does_not_count_arrivals},
     {"nothing-parked", runs_out_silently, owes},
     {"names-differ", runs_out, spells_them_otherwise},
+    {"too-few", has_too_few, grants_one},
+    {"too-few-said", has_too_few_and_says_so, grants_one},
+    {"pool-part-back", regains_part_of_a_pool, does_not_count_arrivals},
+    {"pool-all-back", regains_a_whole_pool, does_not_count_arrivals},
     {"no-qp", names_no_qp, does_not_count_arrivals},
 };
 

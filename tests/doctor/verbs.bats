@@ -93,6 +93,10 @@ verbs-annotated own-lack sleep; stalled; "the big lock"
 verbs-annotated never-told sleep; stalled: not-connected; waiting for a connection
 verbs-annotated nothing-parked sleep; stalled; No declared waiter is parked.*Rank 0 has had no token on its $QP to rank 1 since here
 verbs-annotated names-differ sleep; stalled; Rank 1 does not declare "tokens"
+verbs-annotated too-few sleep; stalled; has 1 of 2 tokens, which may be too few.*It took 2 tokens at once
+verbs-annotated too-few-said sleep; deadlock: credit-withheld; Rank 1 owes 1 token
+verbs-annotated pool-part-back sleep; stalled; may be too few.*parked here with 1 bounce buffer in hand
+verbs-annotated pool-all-back sleep; deadlock: never-retried; It has had 3 bounce buffers
 verbs-annotated no-qp sleep; stalled; "tokens" has no QP of its own
 END
 }

@@ -62,6 +62,47 @@ static struct weir_balance gain_since(struct weir_balance balance, const struct 
     return balance;
 }
 
+/* A park does not say how many are needed. One is taken to be enough, unless this waiter has
+ * stopped while it had some, or more than it now has were once taken together. Gives the record of
+ * that. */
+static const struct weir_record *sign_of_greater_need(const struct weir_verbs_facts *facts,
+                                                      const struct weir_record *park,
+                                                      struct weir_balance gain)
+{
+    const struct weir_record *then = weir_verbs_parked_at(facts, park),
+                             *take = weir_verbs_largest_take(facts, park);
+    if (park->park.lacks != WEIR_LACKS_BALANCE || gain.value <= 0 || gain.value >= gain.issued)
+        return NULL;
+    if (take && take->credit.delta < -gain.value)
+        return take;
+    return then && then->credit.value > 0 ? park : NULL;
+}
+
+static bool say_need_unknown(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
+                             const struct weir_record *park)
+{
+    struct weir_balance gain =
+        gain_since(balance_of(facts, park->rank, park->park.ledger, park->park.length), park);
+    const struct weir_record *sign = sign_of_greater_need(facts, park, gain);
+    if (!sign)
+        return false;
+    struct weir_phrase unit = weir_declared_unit(facts, park->park.ledger);
+    weir_say(verdict,
+             " Rank %u now has %" PRId64
+             " of %s, which may be too few, or may have gone unnoticed. To tell which, wake the "
+             "waiter and park it again whenever too few come back.",
+             park->rank, gain.value, weir_count_of(gain.issued, unit.text).text);
+    weir_cite(verdict, park->rank, gain.changed, "It has had %s since here.",
+              weir_count_of(gain.value, unit.text).text);
+    if (sign == park)
+        weir_cite(verdict, park->rank, weir_mark_of(park), "It parked here with %s in hand.",
+                  weir_count_of(weir_verbs_parked_at(facts, park)->credit.value, unit.text).text);
+    else
+        weir_cite(verdict, park->rank, weir_mark_of(sign), "It took %s at once here.",
+                  weir_count_of(-MAX(sign->credit.delta, -INT64_MAX), unit.text).text);
+    return true;
+}
+
 /* Declared credits on one connection, with each end's totals. */
 struct trip {
     const struct weir_queue_facts *sender, *receiver;
@@ -370,6 +411,8 @@ static void explain_park(const struct weir_verbs_facts *facts, struct weir_verdi
                         gain = gain_since(balance, park);
     struct weir_phrase unit = weir_declared_unit(facts, reason->ledger);
     struct trip trip;
+    if (sign_of_greater_need(facts, park, gain))
+        return;
     if (weir_explain_park(verdict, park, park_phrase(facts, park).text, for_balance ? &gain : NULL,
                           unit.text)) {
         verdict->cause = WEIR_CAUSE_NEVER_RETRIED;
@@ -444,7 +487,8 @@ bool weir_find_declared_wait(const struct weir_verbs_facts *facts, struct weir_v
             continue;
         if (!verdict->ranks->len)
             weir_say(verdict, "%s.", park_phrase(facts, park).text);
-        hinted = hinted || weir_say_undeclared(facts, verdict, park);
+        hinted = hinted || say_need_unknown(facts, verdict, park) ||
+                 weir_say_undeclared(facts, verdict, park);
         only_messages &= park->park.lacks == WEIR_LACKS_MESSAGE;
         weir_blame(verdict, park->rank);
         weir_blame_queue(verdict, qp_of(facts, park->rank, park->park.id));

@@ -202,8 +202,45 @@ static void note_process(struct weir_process_facts *process, const struct weir_m
         process->port = *record;
 }
 
+const struct weir_record *weir_verbs_largest_take(const struct weir_verbs_facts *facts,
+                                                  const struct weir_record *park)
+{
+    return weir_latest_find(facts->needs, subject_of(park->rank, WEIR_KIND_CREDIT,
+                                                     park->park.ledger, park->park.length));
+}
+
+const struct weir_record *weir_verbs_parked_at(const struct weir_verbs_facts *facts,
+                                               const struct weir_record *park)
+{
+    return weir_latest_find(
+        facts->needs, subject_of(park->rank, WEIR_KIND_PARK, park->park.waiter, park->park.id));
+}
+
+static void note_need(struct weir_verbs_facts *facts, const struct weir_record *record)
+{
+    const struct weir_credit_record *move = &record->credit;
+    if (record->kind == WEIR_KIND_CREDIT &&
+        (move->why == WEIR_WHY_SEND || move->why == WEIR_WHY_TAKE) && move->delta < -1) {
+        struct weir_subject ledger =
+            subject_of(record->rank, WEIR_KIND_CREDIT, move->ledger, move->id);
+        const struct weir_record *largest = weir_latest_find(facts->needs, ledger);
+        if (!largest || move->delta < largest->credit.delta)
+            weir_latest_keep(facts->needs, ledger, record);
+    } else if (record->kind == WEIR_KIND_PARK) {
+        struct weir_subject waiter =
+            subject_of(record->rank, WEIR_KIND_PARK, record->park.waiter, record->park.id);
+        const struct weir_record *last = weir_verbs_latest(
+            facts, record->rank, WEIR_KIND_CREDIT, record->park.ledger, record->park.length);
+        if (last)
+            weir_latest_keep(facts->needs, waiter, last);
+        else
+            g_hash_table_remove(facts->needs, &waiter);
+    }
+}
+
 static void note_declared(struct weir_verbs_facts *facts, const struct weir_record *record)
 {
+    note_need(facts, record);
     if (record->kind == WEIR_KIND_CREDIT && record->credit.ledger >= WEIR_FIRST_DECLARED) {
         keep(facts, record, record->credit.ledger, record->credit.id);
     } else if (record->kind == WEIR_KIND_STATE && record->state.machine >= WEIR_FIRST_DECLARED) {
@@ -285,6 +322,7 @@ struct weir_verbs_facts *weir_verbs_facts_gather(const struct weir_trace *trace,
         .qps = g_ptr_array_new(),
         .queue_of = g_hash_table_new(NULL, NULL),
         .latest = weir_latest_new(),
+        .needs = weir_latest_new(),
         .parked = g_ptr_array_new(),
         .delays = weir_delays_new(info->ranks),
     };
@@ -312,6 +350,7 @@ void weir_verbs_facts_free(struct weir_verbs_facts *facts)
     g_ptr_array_unref(facts->parked);
     g_hash_table_unref(facts->queue_of);
     g_hash_table_unref(facts->latest);
+    g_hash_table_unref(facts->needs);
     weir_delays_free(facts->delays);
     g_free(facts);
 }

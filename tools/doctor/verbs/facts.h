@@ -74,6 +74,7 @@ struct weir_verbs_facts {
     GPtrArray *queues, *qps; /* By rank and id. */
     GHashTable *queue_of;    /* By what the reader says of it. */
     GHashTable *latest;      /* Parks, and what the programs declared. */
+    GHashTable *needs;       /* See weir_verbs_largest_take() and weir_verbs_parked_at(). */
     GPtrArray *parked;       /* Declared waiters, by rank and age. */
     struct weir_record imbalance;
     struct weir_delays *delays;
@@ -94,6 +95,12 @@ struct weir_queue_facts *weir_verbs_queue(const struct weir_verbs_facts *facts, 
                                           uint32_t id);
 const struct weir_record *weir_verbs_latest(const struct weir_verbs_facts *facts, uint32_t rank,
                                             enum weir_kind kind, unsigned which, uint64_t id);
+/* Of the ledger that a declared waiter lacks: its largest take, and its last move before the park.
+ */
+const struct weir_record *weir_verbs_largest_take(const struct weir_verbs_facts *facts,
+                                                  const struct weir_record *park);
+const struct weir_record *weir_verbs_parked_at(const struct weir_verbs_facts *facts,
+                                               const struct weir_record *park);
 
 static inline unsigned weir_qp_state(const struct weir_queue_facts *qp)
 {
