@@ -78,6 +78,22 @@ static inline void send_and_arrive(struct job *job, enum weir_ledger ends_in)
     move(job, 1, ends_in, 1);
 }
 
+static inline void complete(struct job *job, uint32_t rank, enum weir_status status)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_COMPLETION, (int32_t)!rank);
+    record.completion = (struct weir_completion_record){
+        .status = status, .epoch = job->owners[rank].epoch, .index = job->posts[rank]};
+    put(job, rank, record);
+    move(job, rank, WEIR_LEDGER_SEND_SLOTS, status == WEIR_OK);
+}
+
+static inline void fail(struct job *job, uint32_t rank, enum weir_status status)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_FAILURE, (int32_t)!rank);
+    record.failure.status = status;
+    put(job, rank, record);
+}
+
 static inline void park(struct job *job, enum weir_lack lacks, uint8_t ledger)
 {
     weir_park(&job->forge->rank[0], &(struct weir_parking){0}, 1,
@@ -121,6 +137,27 @@ static inline void expect(struct job *job, const char *expected, int64_t culprit
     settle(job, 0, WEIR_WAITING, 2000);
     settle(job, 1, WEIR_WAITING, 2000);
     expect_now(job, expected, culprit, says);
+}
+
+/* The evidence that says this points at that record. */
+static inline void expect_cited(struct job *job, const char *says, uint32_t rank, uint64_t seq)
+{
+    struct weir_trace *trace = weir_forge_open(job->forge->folder);
+    struct weir_verdict *verdict = weir_doctor_examine(trace);
+    const struct weir_evidence *found = NULL;
+    for (guint i = 0; i < verdict->evidence->len; i++)
+        if (strstr(g_array_index(verdict->evidence, struct weir_evidence, i).says, says))
+            found = &g_array_index(verdict->evidence, struct weir_evidence, i);
+    g_assert_nonnull(found);
+    g_assert_cmpuint(found->rank, ==, rank);
+    g_assert_cmpuint(found->seq, ==, seq);
+    weir_verdict_free(verdict);
+    weir_trace_close(trace);
+}
+
+static inline uint64_t last_seq(struct job *job, uint32_t rank)
+{
+    return job->forge->rank[rank].seq;
 }
 
 #define STORY(name) static void name(struct job *job, WEIR_UNUSED const void *unused)

@@ -290,12 +290,8 @@ STORY(message_delivered_and_never_found)
     settle(job, 1, WEIR_WAITING, 2000);
     weir_record_empty_poll(weir_forge_at(job->forge, 1, 2 * WEIR_SECOND));
     expect_now(job, "running", 0, "has not reached rank 1"); /* The device may be retrying. */
-    struct weir_record completion = weir_record_of(WEIR_KIND_COMPLETION, 1);
-    completion.completion =
-        (struct weir_completion_record){.epoch = job->owners[0].epoch, .index = 1};
-    put(job, 0, completion);
-    move(job, 0, WEIR_LEDGER_SEND_SLOTS, 1);
-    expect_now(job, "stalled", 0, "posted a SEND that rank 1 polls for and never finds");
+    complete(job, 0, WEIR_OK);
+    expect_now(job, "stalled corruption", 0, "posted a SEND that rank 1 polls for and never finds");
 }
 
 STORY(ranks_slow_to_leave_the_last_barrier)

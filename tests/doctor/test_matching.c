@@ -1,6 +1,7 @@
 /* The doctor on bugs above the lanes, for which it must not blame the program. */
 #include "job.h"
 #include "match/envelope.h"
+#include "match/flow.h"
 
 static void park_operation(struct job *job, uint32_t rank, struct weir_park_record reason)
 {
@@ -21,6 +22,7 @@ static void tell(struct job *job, uint32_t from, struct weir_envelope envelope)
                                                        (int32_t)!rank, job->posts[from]);
         record.wire.type = envelope.type;
         record.wire.spends = WEIR_NO_LEDGER;
+        record.wire.length = WEIR_HEADER_BYTES + send.head_length;
         record.wire.index = job->posts[from] + 1;
         weir_record_write(&job->forge->rank[rank], &record, headers,
                           WEIR_HEADER_BYTES + send.head_length, NULL);
@@ -101,6 +103,108 @@ STORY(memory_held_by_no_message)
     expect(job, "deadlock credit-leaked", 1, "lost at least 5 B");
 }
 
+static void call(struct job *job, uint32_t rank, struct weir_call_record call)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_CALL, (int32_t)!rank);
+    record.call = call;
+    put(job, rank, record);
+}
+
+static void report_put(struct job *job, uint64_t id)
+{
+    struct weir_record record = weir_record_of(WEIR_KIND_EVENT, 0);
+    record.event = (struct weir_event_record){WEIR_EVENT_PUT, .id = id};
+    put(job, 1, record);
+}
+
+static void post_for(struct job *job, uint64_t id, enum weir_path path, enum weir_message type)
+{
+    struct weir_record record = weir_forge_message(WEIR_KIND_POST, 0, 0);
+    record.wire = (struct weir_wire_record){path,
+                                            type,
+                                            .spends = WEIR_NO_LEDGER,
+                                            .epoch = record.wire.epoch,
+                                            .index = ++job->posts[1],
+                                            .id = id};
+    move(job, 1, WEIR_LEDGER_SEND_SLOTS, -1);
+    put(job, 1, record);
+}
+
+STORY(receive_that_begins_and_never_ends)
+{
+    struct weir_parking parking = {0};
+    call(job, 1, (struct weir_call_record){WEIR_CALL_APPEND, .id = 7});
+    weir_park(&job->forge->rank[1], &parking, 0,
+              &(struct weir_park_record){WEIR_WAITER_ENTRY, WEIR_LACKS_MESSAGE,
+                                         .lane = WEIR_NO_LANE, .id = 7});
+    expect(job, "deadlock application-wait", 0, "waits for rank 0 to send");
+    weir_wake(&job->forge->rank[1], &parking);
+    post_for(job, 7, WEIR_PATH_READ, WEIR_MESSAGE_NONE);
+    uint64_t read = last_seq(job, 1);
+    expect(job, "deadlock unsignalled", 1, "ends only when its read completes");
+    expect_cited(job, "asked for no completion", 1, read);
+    complete(job, 1, WEIR_OK);
+    expect(job, "deadlock never-retried", 1, "Its transport has not ended it");
+    report_put(job, 7);
+    expect(job, "deadlock application-wait", 0, "nobody is sending");
+}
+
+STORY(pull_that_brings_nothing)
+{
+    struct weir_record arrival = weir_forge_message(WEIR_KIND_ARRIVE, 1, 0);
+    arrival.wire.spends = WEIR_NO_LEDGER;
+    call(job, 1, (struct weir_call_record){WEIR_CALL_APPEND, .id = 7});
+    post_for(job, 7, WEIR_PATH_SEND, WEIR_MESSAGE_PULL);
+    put(job, 0, arrival);
+    expect(job, "deadlock never-retried", 0, "Rank 0's transport was asked to go on");
+}
+
+STORY(eager_message_that_vanishes)
+{
+    tell(job, 0, (struct weir_envelope){WEIR_MESSAGE_EAGER});
+    uint64_t arrived = last_seq(job, 1);
+    expect(job, "deadlock corruption", 1, "neither matched it, kept it nor refused it");
+    expect_cited(job, "It arrived here", 1, arrived);
+    tell(job, 0, (struct weir_envelope){WEIR_MESSAGE_EAGER}); /* The same one, sent again. */
+    report_put(job, 7);
+    expect(job, "deadlock application-wait", 0, "nobody is sending");
+}
+
+STORY(event_slot_held_by_no_event)
+{
+    job->common = (struct weir_owner){&job->forge->rank[1], WEIR_NO_PEER, .lane = WEIR_NO_LANE};
+    struct weir_account slots = weir_account_of(&job->common, WEIR_LEDGER_EVENT_SLOTS);
+    weir_account_issue(&slots, 1);
+    weir_account_move(&slots, -1, WEIR_WHY_TAKE);
+    report_put(job, 7);
+    park_operation(job, 1,
+                   (struct weir_park_record){WEIR_WAITER_INBOX, WEIR_LACKS_BALANCE,
+                                             WEIR_LEDGER_EVENT_SLOTS, .count = 1});
+    expect(job, "deadlock overflow-full", 1, "Poll the queue");
+    call(job, 1, (struct weir_call_record){WEIR_CALL_QUEUE_POLL});
+    uint64_t polled = last_seq(job, 1);
+    expect(job, "deadlock credit-leaked", 1, "Rank 1 lost 1 event slot");
+    expect_cited(job, "its slot was not freed", 1, polled);
+}
+
+STORY(close_that_is_never_reported)
+{
+    call(job, 0, (struct weir_call_record){WEIR_CALL_CLOSE, .id = 7});
+    enter_state(job, 0, WEIR_CLOSED);
+    expect(job, "deadlock never-retried", 0, "Rank 0's close has begun");
+}
+
+STORY(resend_under_another_number)
+{
+    struct weir_record step = weir_record_of(WEIR_KIND_STATE, 0);
+    step.state = (struct weir_state_record){
+        WEIR_MACHINE_INBOX, .to = weir_words_find(weir_inbox_machine.states, "resuming")};
+    put(job, 1, step);
+    tell(job, 1, (struct weir_envelope){WEIR_MESSAGE_RESUME});
+    tell(job, 0, (struct weir_envelope){WEIR_MESSAGE_EAGER, .number = 5});
+    expect(job, "deadlock never-retried", 0, "since then had number 5");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -110,5 +214,11 @@ int main(int argc, char **argv)
     ADD(pause_that_outlasts_its_refusal);
     ADD(window_that_does_not_open);
     ADD(memory_held_by_no_message);
+    ADD(receive_that_begins_and_never_ends);
+    ADD(pull_that_brings_nothing);
+    ADD(eager_message_that_vanishes);
+    ADD(event_slot_held_by_no_event);
+    ADD(close_that_is_never_reported);
+    ADD(resend_under_another_number);
     return g_test_run();
 }

@@ -1,17 +1,7 @@
 /* Nothing is moving, and something in the transport is still parked. Its record says what it lacks.
  * Every ledger sums, so that thing is somewhere; the cause is whatever keeps it there. */
-#include "base/settings.h"
 #include "doctor/causes.h"
 #include "transport/endpoint_machine.h"
-
-static void conclude(struct weir_verdict *verdict, enum weir_cause cause, int64_t culprit,
-                     const struct weir_record *park)
-{
-    verdict->cause = cause;
-    weir_blame(verdict, culprit);
-    weir_blame(verdict, park->rank);
-    weir_blame(verdict, park->peer);
-}
 
 /* The balance of the ledger that something waits for, if it can be told which. */
 static struct weir_balance balance_of(const struct weir_facts *facts, uint32_t rank, int32_t peer,
@@ -59,7 +49,7 @@ static void explain_credits(const struct weir_facts *facts, struct weir_verdict 
         weir_books_side(facts->books, park->rank, (uint32_t)park->peer, park->park.lane);
     struct weir_circuit circuit;
     if (!weir_circuit_of(sender, WEIR_CREDITS, &circuit)) {
-        conclude(verdict, WEIR_CAUSE_NOT_CONNECTED, park->peer, park);
+        weir_conclude(verdict, WEIR_CAUSE_NOT_CONNECTED, park->peer, park);
         weir_say(verdict, " Rank %d's end of that connection is not open.", park->peer);
         return;
     }
@@ -72,7 +62,7 @@ static void explain_credits(const struct weir_facts *facts, struct weir_verdict 
             balance_of(facts, receiver->rank, (int32_t)receiver->peer, receiver->lane, ledger);
     }
     weir_cite_circuit(verdict, &circuit);
-    conclude(verdict, weir_explain_circuit(verdict, &circuit, &excuse), receiver->rank, park);
+    weir_conclude(verdict, weir_explain_circuit(verdict, &circuit, &excuse), receiver->rank, park);
     if (verdict->cause == WEIR_CAUSE_UNSIGNALLED)
         cite_unsignalled(verdict, receiver);
 }
@@ -94,7 +84,7 @@ static void explain_completions(const struct weir_facts *facts, struct weir_verd
 {
     bool shared = park->park.ledger == WEIR_LEDGER_SHARED_BUDGET ||
                   park->park.ledger == WEIR_LEDGER_FRAGMENTS;
-    conclude(verdict, WEIR_CAUSE_NONE, park->rank, park);
+    weir_conclude(verdict, WEIR_CAUSE_NONE, park->rank, park);
     WEIR_EACH (struct weir_side, side, weir_books_sides(facts->books)) {
         bool own = side->peer == (uint32_t)park->peer && side->lane == park->park.lane;
         if (side->rank == park->rank && (own || shared) && holds_unsignalled(side) &&
@@ -118,8 +108,8 @@ static void explain_connection(const struct weir_facts *facts, struct weir_verdi
 {
     const struct weir_record *state = weir_facts_endpoint(facts, park->rank, park->peer);
     bool connected = state && state->state.to == WEIR_CONNECTED;
-    conclude(verdict, connected ? WEIR_CAUSE_NEVER_RETRIED : WEIR_CAUSE_NOT_CONNECTED, park->rank,
-             park);
+    weir_conclude(verdict, connected ? WEIR_CAUSE_NEVER_RETRIED : WEIR_CAUSE_NOT_CONNECTED,
+                  park->rank, park);
     if (state)
         weir_cite(verdict, park->rank, weir_mark_of(state), "The endpoint has been %s since here.",
                   weir_words_name(weir_endpoint_machine.states, state->state.to));
@@ -133,85 +123,22 @@ void weir_explain_queue(const struct weir_facts *facts, struct weir_verdict *ver
     bool for_balance = park->park.lacks == WEIR_LACKS_BALANCE;
     if (weir_explain_park(verdict, park, weir_queue_phrase(park).text,
                           for_balance ? &balance : NULL, weir_unit_of(park->park.ledger))) {
-        conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, park->rank, park);
+        weir_conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, park->rank, park);
     } else if (park->park.lacks == WEIR_LACKS_CONNECTION) {
         explain_connection(facts, verdict, park);
     } else if (park->park.lacks == WEIR_LACKS_RETRY && timer) {
-        conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, park->rank, park);
+        weir_conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, park->rank, park);
         weir_cite(verdict, park->rank, weir_mark_of(timer),
                   "Its timer fired here, and nothing was tried.");
     } else if (for_balance && park->park.ledger < WEIR_LANE_LEDGERS && balance.issued == 0) {
-        conclude(verdict, WEIR_CAUSE_CREDIT_LEAKED, park->rank, park);
+        weir_conclude(verdict, WEIR_CAUSE_CREDIT_LEAKED, park->rank, park);
         weir_say(verdict, " None was ever issued.");
     } else if (!for_balance || park->park.waiter != WEIR_WAITER_LANE) {
-        conclude(verdict, WEIR_CAUSE_NONE, park->peer, park);
+        weir_conclude(verdict, WEIR_CAUSE_NONE, park->peer, park);
     } else if (park->park.ledger == WEIR_LEDGER_PEER_CREDITS) {
         explain_credits(facts, verdict, park);
     } else {
         explain_completions(facts, verdict, park);
-    }
-}
-
-/* Gives the ledger's record if there is now room for the refused message, however it is kept. */
-static const struct weir_record *room_for(const struct weir_facts *facts,
-                                          const struct weir_record *park)
-{
-    const struct weir_record *room = weir_facts_scarcest(facts, park->rank, park->park.ledger);
-    if (!room || room->seq < park->seq || room->credit.value <= 0)
-        return NULL;
-    uint64_t left = (uint64_t)room->credit.value;
-    return park->park.ledger == WEIR_LEDGER_EVENT_SLOTS ||
-                   (left > park->park.length &&
-                    left - park->park.length >= WEIR_UNEXPECTED_HEADER_BYTES)
-               ? room
-               : NULL;
-}
-
-static void explain_lasting_refusal(struct weir_verdict *verdict, const struct weir_record *park,
-                                    const struct weir_record *room)
-{
-    conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, park->rank, park);
-    weir_say(verdict,
-             "Rank %u dropped a %s for want of room. It has room now, but has not asked rank %d to "
-             "send again.",
-             park->rank, weir_operation_phrase(park).text, park->peer);
-    weir_cite(verdict, park->rank, weir_mark_of(park), "It was refused here.");
-    weir_cite(verdict, park->rank, weir_mark_of(room),
-              "It has had %s free, of %" PRId64 ", since here.",
-              weir_amount(room->credit.value, park->park.ledger).text, room->credit.issued);
-}
-
-static void explain_refusal(const struct weir_facts *facts, struct weir_verdict *verdict,
-                            const struct weir_record *park)
-{
-    bool events = park->park.ledger == WEIR_LEDGER_EVENT_SLOTS;
-    conclude(verdict, WEIR_CAUSE_OVERFLOW_FULL, park->rank, park);
-    weir_say(verdict,
-             "Rank %u has no room %s a %s, and everything that rank %d sent after it is stuck "
-             "behind it.",
-             park->rank, events ? "in its event queue for" : "to keep",
-             weir_operation_phrase(park).text, park->peer);
-    weir_cite(verdict, park->rank, weir_mark_of(park), "It was refused here. %s",
-              events ? "Poll the queue, or give it more slots."
-                     : "Receive earlier, or raise overflow_bytes.");
-
-    const struct weir_record *memory = weir_facts_ledger(
-        facts, park->rank, WEIR_NO_PEER, WEIR_LEDGER_OVERFLOW_BYTES, WEIR_NO_LANE, 0);
-    if (memory && !events)
-        weir_cite(verdict, park->rank, weir_mark_of(memory),
-                  "Of %s for unexpected messages, %s is left.",
-                  weir_size_text((uint64_t)memory->credit.issued).text,
-                  weir_size_text((uint64_t)memory->credit.value).text);
-    WEIR_EACH (struct weir_record, other, facts->parked) {
-        if (other->park.waiter == WEIR_WAITER_OUTBOX && (int32_t)other->rank == park->peer &&
-            other->peer == (int32_t)park->rank)
-            weir_cite(verdict, other->rank, weir_mark_of(other), "Rank %u is holding back %u %s.",
-                      other->rank, other->park.count,
-                      weir_plural(other->park.count, "message", "messages"));
-        if (other->park.waiter == WEIR_WAITER_ENTRY && other->rank == park->rank &&
-            (other->peer < 0 || other->peer == park->peer))
-            weir_cite(verdict, other->rank, weir_mark_of(other), "Meanwhile rank %u waits in a %s.",
-                      other->rank, weir_operation_phrase(other).text);
     }
 }
 
@@ -261,58 +188,25 @@ static const struct weir_record *deepest_parked(const struct weir_facts *facts)
     /* A refusal that has outlasted its reason is the transport's doing, so it comes first. */
     WEIR_EACH (struct weir_record, park, facts->refusals)
         if (deepest && deepest->park.waiter == WEIR_WAITER_INBOX && can_be_explained(facts, park) &&
-            room_for(facts, park))
+            weir_room_for(facts, park))
             deepest = park;
     return deepest;
-}
-
-static bool is_queued(const struct weir_facts *facts, const struct weir_record *call)
-{
-    WEIR_EACH (struct weir_record, park, facts->parked)
-        if (weir_is_about(park, call->rank, call->peer) &&
-            depth_of(&park->park) != NOT_IN_TRANSPORT && park->park.waiter != WEIR_WAITER_INBOX)
-            return true;
-    return false;
-}
-
-/* An operation that was accepted, and is nowhere. A trace with a gap may merely have lost its post.
- */
-static bool find_dropped(const struct weir_facts *facts, struct weir_verdict *verdict)
-{
-    GPtrArray *calls = weir_promises_unposted(facts->promises);
-    const struct weir_record *first = NULL;
-    WEIR_EACH (struct weir_record, call, calls) {
-        const struct weir_rank_facts *rank = &facts->ranks[call->rank];
-        bool earlier = !first || call->rank < first->rank ||
-                       (call->rank == first->rank && call->seq < first->seq);
-        if (earlier && rank->file.complete && !rank->freed && !rank->killed &&
-            weir_rank_is_idle(rank) && !is_queued(facts, call))
-            first = call;
-    }
-    g_ptr_array_unref(calls);
-    if (!first)
-        return false;
-    conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, first->rank, first);
-    weir_say(verdict,
-             "Rank %u's transport accepted an operation for rank %d, and has neither posted it nor "
-             "parked it.",
-             first->rank, first->peer);
-    weir_cite(verdict, first->rank, weir_mark_of(first), "It was accepted here.");
-    return true;
 }
 
 bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     const struct weir_record *deepest = deepest_parked(facts), *room = NULL;
     bool lanes_clear = !deepest || deepest->park.waiter != WEIR_WAITER_LANE;
-    if (lanes_clear && weir_find_matching_fault(facts, verdict))
+    if (lanes_clear && (weir_find_unsignalled_transfer(facts, verdict) ||
+                        weir_find_matching_fault(facts, verdict)))
         return true;
     if (deepest && deepest->park.waiter != WEIR_WAITER_INBOX)
         weir_explain_queue(facts, verdict, deepest);
-    else if (deepest && (room = room_for(facts, deepest)))
-        explain_lasting_refusal(verdict, deepest, room);
+    else if (deepest && (room = weir_room_for(facts, deepest)))
+        weir_explain_lasting_refusal(verdict, deepest, room);
     else
-        return find_dropped(facts, verdict);
+        return weir_find_dropped(facts, verdict) || weir_find_lost_arrival(facts, verdict) ||
+               weir_find_lost_event_slots(facts, verdict);
     return true;
 }
 
@@ -321,6 +215,6 @@ bool weir_find_refusal(const struct weir_facts *facts, struct weir_verdict *verd
     const struct weir_record *deepest = deepest_parked(facts);
     if (!deepest || deepest->park.waiter != WEIR_WAITER_INBOX)
         return false;
-    explain_refusal(facts, verdict, deepest);
+    weir_explain_refusal(facts, verdict, deepest);
     return true;
 }

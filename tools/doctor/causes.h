@@ -13,6 +13,18 @@ bool weir_circuit_of(const struct weir_side *sender, enum weir_currency currency
                      struct weir_circuit *circuit);
 /* failure.c: an error that was reported. This one also sets the verdict's kind. */
 bool weir_find_failure(const struct weir_facts *facts, struct weir_verdict *verdict);
+/* receives.c: the receiver's side of a failure by RNR. */
+void weir_cite_receives(const struct weir_facts *facts, struct weir_verdict *verdict,
+                        const struct weir_record *failure);
+/* repeats.c: a breach of the protocol that is the receiver's own. This one too sets the kind. */
+bool weir_explain_repeat(const struct weir_facts *facts, struct weir_verdict *verdict,
+                         const struct weir_record *failure);
+/* timeouts.c: whether the peer was away, or heard and did not answer. */
+void weir_explain_timeout(const struct weir_facts *facts, struct weir_verdict *verdict,
+                          const struct weir_record *timeout);
+/* timeouts.c: a close that timed out, since one end never took its next step. */
+bool weir_find_missed_close(const struct weir_facts *before, struct weir_verdict *verdict,
+                            const struct weir_record *timeout);
 
 /* These four are for a job in which nothing is moving. */
 /* blocked.c: something inside the transport waits for what will not come. */
@@ -27,6 +39,21 @@ bool weir_find_refusal(const struct weir_facts *facts, struct weir_verdict *verd
 /* blocked.c: why a queue is parked, as far as ledgers and states tell. */
 void weir_explain_queue(const struct weir_facts *facts, struct weir_verdict *verdict,
                         const struct weir_record *park);
+/* inboxes.c: the ledger's record, if there is now room for the refused message. */
+const struct weir_record *weir_room_for(const struct weir_facts *facts,
+                                        const struct weir_record *park);
+void weir_explain_lasting_refusal(struct weir_verdict *verdict, const struct weir_record *park,
+                                  const struct weir_record *room);
+void weir_explain_refusal(const struct weir_facts *facts, struct weir_verdict *verdict,
+                          const struct weir_record *park);
+/* events.c: an inbox refuses for want of event slots that no event holds. */
+bool weir_find_lost_event_slots(const struct weir_facts *facts, struct weir_verdict *verdict);
+/* arrivals.c: an eager message that came, and is nowhere. */
+bool weir_find_lost_arrival(const struct weir_facts *facts, struct weir_verdict *verdict);
+/* dropped.c: an operation that only a completion can end, and that asked for none. */
+bool weir_find_unsignalled_transfer(const struct weir_facts *facts, struct weir_verdict *verdict);
+/* dropped.c: an operation that was accepted, and is nowhere. */
+bool weir_find_dropped(const struct weir_facts *facts, struct weir_verdict *verdict);
 /* matching.c: `rank` is dropping the puts and gets of `sender`, or of anyone if that is -1. */
 bool weir_is_refusing(const struct weir_facts *facts, uint32_t rank, int32_t sender);
 /* waits.c: a put, get or receive that its rank is waiting for. */
@@ -53,12 +80,18 @@ struct weir_motion {
 /* Of all that is under way, the most recent: if even that is old, the job is not getting anywhere.
  */
 struct weir_motion weir_find_motion(const struct weir_facts *facts);
-/* A message that cannot land, since no receive is posted for it. Sets the kind too. */
+void weir_cite_motion(struct weir_verdict *verdict, const struct weir_facts *facts,
+                      const struct weir_motion *motion);
+typedef bool weir_motion_visitor(const struct weir_facts *facts, const struct weir_motion *motion,
+                                 void *user);
+/* Calls `visit` for each thing under way, until it gives true. */
+bool weir_visit_motions(const struct weir_facts *facts, weir_motion_visitor *visit, void *user);
+
+/* standstill.c: a message that cannot land, since no receive is posted for it. Sets the kind too.
+ */
 bool weir_find_dry_queue(const struct weir_facts *facts, struct weir_verdict *verdict);
 /* That, a rank with work waiting that does not poll, a handshake with no timer, or a lost message.
  */
 bool weir_find_standstill(const struct weir_facts *facts, struct weir_verdict *verdict);
-void weir_cite_motion(struct weir_verdict *verdict, const struct weir_facts *facts,
-                      const struct weir_motion *motion);
 
 #endif

@@ -1,11 +1,11 @@
 #include "doctor/dialogue.h"
 
 #include "doctor/prose.h"
-#include "match/envelope.h"
 #include "transport/endpoint_machine.h"
 
 enum {
-    FLOWING /* An outbox's first state. */
+    FLOWING = 0, /* An outbox's first state. */
+    RESUMING = 2 /* An inbox's third. */
 };
 
 struct entry {
@@ -48,7 +48,7 @@ static struct weir_dialogue *dialogue_for(GHashTable *dialogues, const struct we
     return &entry->dialogue;
 }
 
-static bool open_envelope(struct weir_envelope *envelope, const struct weir_moment *moment)
+bool weir_envelope_recorded(struct weir_envelope *envelope, const struct weir_moment *moment)
 {
     const struct weir_record *record = &moment->record;
     if (record->wire.type < WEIR_MESSAGE_EAGER || record->wire.status != WEIR_OK ||
@@ -91,6 +91,9 @@ static void note_step(GHashTable *dialogues, const struct weir_record *step)
     } else if (step->state.machine == WEIR_MACHINE_OUTBOX && step->state.to == FLOWING) {
         struct weir_dialogue *dialogue = dialogue_for(dialogues, step);
         dialogue->numbered = dialogue->accepted;
+    } else if (step->state.machine == WEIR_MACHINE_INBOX) {
+        dialogue_for(dialogues, step)->relented =
+            step->state.to == RESUMING ? weir_mark_of(step) : (struct weir_mark){0};
     }
 }
 
@@ -101,6 +104,6 @@ void weir_dialogues_note(GHashTable *dialogues, const struct weir_moment *moment
     if (record->kind == WEIR_KIND_STATE)
         note_step(dialogues, record);
     else if ((record->kind == WEIR_KIND_POST || record->kind == WEIR_KIND_ARRIVE) &&
-             open_envelope(&envelope, moment))
+             weir_envelope_recorded(&envelope, moment))
         note_message(dialogue_for(dialogues, record), record, &envelope);
 }

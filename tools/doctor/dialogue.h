@@ -4,6 +4,7 @@
 #define WEIR_DOCTOR_DIALOGUE_H
 
 #include "audit/books.h"
+#include "match/envelope.h"
 #include "trace/trace.h"
 
 struct weir_dialogue {
@@ -12,7 +13,12 @@ struct weir_dialogue {
     struct weir_mark heard;      /* The last arrival of any sort... */
     struct weir_mark resumed;    /* ...of a RESUME that no REFUSE has followed... */
     struct weir_mark prompted;   /* ...and of a PULL or an OFFER, after which it is to act. */
+    struct weir_mark
+        relented; /* When it stopped refusing, if the refused message has not come again. */
 };
+
+/* For a post or an arrival. False unless it is a message of the matching layer. */
+bool weir_envelope_recorded(struct weir_envelope *envelope, const struct weir_moment *moment);
 
 GHashTable *weir_dialogues_new(void);
 void weir_dialogues_note(GHashTable *dialogues, const struct weir_moment *moment);

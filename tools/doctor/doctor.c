@@ -106,8 +106,8 @@ static struct weir_verdict *explain_hang(const struct weir_facts *before,
     struct weir_verdict *verdict = weir_verdict_new(WEIR_VERDICT_FAILED, WEIR_CAUSE_NONE);
     if (weir_find_motion(before).what == WEIR_STILL)
         weir_find_blockage(before, verdict);
-    else
-        weir_find_dry_queue(before, verdict);
+    else if (!weir_find_dry_queue(before, verdict))
+        weir_find_missed_close(before, verdict, &timeout->record);
     verdict->kind = WEIR_VERDICT_FAILED;
     cite_both_ends(before, verdict);
     weir_cite(verdict, timeout->record.rank, weir_mark_of(&timeout->record),

@@ -67,6 +67,14 @@ static struct weir_subject waiter_of(const struct weir_record *record)
                                  WEIR_KIND_PARK,          park->waiter, park->lane};
 }
 
+bool weir_facts_entry_waits(const struct weir_facts *facts, const struct weir_record *call)
+{
+    struct weir_record park = {.rank = call->rank, .peer = call->peer};
+    park.park =
+        (struct weir_park_record){WEIR_WAITER_ENTRY, .lane = WEIR_NO_LANE, .id = call->call.id};
+    return weir_latest_find(facts->latest, waiter_of(&park)) != NULL;
+}
+
 static void note_program(struct weir_rank_facts *rank, const struct weir_moment *moment)
 {
     const struct weir_record *record = &moment->record;
@@ -247,6 +255,7 @@ static struct weir_facts *gather(const struct weir_trace *trace, bool past_failu
                                  uint64_t until_ns)
 {
     struct weir_facts *facts = g_new0(struct weir_facts, 1);
+    facts->trace = trace;
     facts->info = weir_trace_info(trace);
     facts->ranks = g_new0(struct weir_rank_facts, facts->info->ranks);
     facts->promises = weir_promises_new();
@@ -306,6 +315,15 @@ struct weir_facts *weir_facts_gather_before_failure(const struct weir_trace *tra
         }
     }
     return facts;
+}
+
+void weir_facts_recall(const struct weir_facts *facts, weir_recollection *visit, void *user)
+{
+    struct weir_cursor *cursor = weir_cursor_new(facts->trace);
+    for (const struct weir_moment *moment; (moment = weir_cursor_next(cursor));)
+        if (moment->record.seq <= facts->ranks[moment->record.rank].last.seq)
+            visit(moment, user);
+    weir_cursor_free(cursor);
 }
 
 void weir_facts_free(struct weir_facts *facts)

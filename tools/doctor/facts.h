@@ -44,6 +44,7 @@ struct weir_overrun {
 };
 
 struct weir_facts {
+    const struct weir_trace *trace;
     const struct weir_trace_info *info;
     struct weir_rank_facts *ranks;
     struct weir_books *books;
@@ -74,6 +75,11 @@ struct weir_facts *weir_facts_gather_until(const struct weir_trace *trace, uint6
 struct weir_facts *weir_facts_gather_before_failure(const struct weir_trace *trace);
 void weir_facts_free(struct weir_facts *facts);
 
+/* Goes through the facts' records again, for a question of history that is too rare to be worth
+ * following in every trace. */
+typedef void weir_recollection(const struct weir_moment *moment, void *user);
+void weir_facts_recall(const struct weir_facts *facts, weir_recollection *visit, void *user);
+
 /* Each gives NULL if there is no such record. */
 const struct weir_record *weir_facts_endpoint(const struct weir_facts *facts, uint32_t rank,
                                               int32_t peer);
@@ -95,6 +101,9 @@ const struct weir_record *weir_facts_device_call(const struct weir_facts *facts,
 const struct weir_record *weir_facts_buffered_post(const struct weir_facts *facts,
                                                    const struct weir_side *side);
 
+/* Whether the entry that this call appended is still waiting for a message. */
+bool weir_facts_entry_waits(const struct weir_facts *facts, const struct weir_record *call);
+
 static inline bool weir_is_about(const struct weir_record *record, int64_t rank, int64_t peer)
 {
     return record->rank == rank && record->peer == peer;
@@ -103,6 +112,12 @@ static inline bool weir_is_about(const struct weir_record *record, int64_t rank,
 static inline bool weir_rank_is_seen(const struct weir_rank_facts *rank)
 {
     return rank->file.present && !rank->file.facts_lost;
+}
+
+static inline bool weir_rank_is_gone(const struct weir_facts *facts, uint32_t rank)
+{
+    return facts->ranks[rank].freed || facts->ranks[rank].killed ||
+           !facts->ranks[rank].file.present;
 }
 
 static inline uint64_t weir_rank_last_seen(const struct weir_rank_facts *rank)
@@ -120,6 +135,22 @@ static inline bool weir_is_long_ago(const struct weir_facts *facts, uint64_t t)
 static inline bool weir_rank_is_idle(const struct weir_rank_facts *rank)
 {
     return rank->freed || (rank->file.polled.seq && rank->file.polled.seq >= rank->last_input);
+}
+
+/* What is not in its records did not happen, and is not about to. */
+static inline bool weir_rank_is_accountable(const struct weir_facts *facts, uint32_t rank)
+{
+    const struct weir_rank_facts *about = &facts->ranks[rank];
+    return about->file.complete && !about->freed && !about->killed && weir_rank_is_idle(about);
+}
+
+/* No rank is unseen, or has anything still to take in. */
+static inline bool weir_all_have_polled(const struct weir_facts *facts)
+{
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++)
+        if (!weir_rank_is_seen(&facts->ranks[rank]) || !weir_rank_is_idle(&facts->ranks[rank]))
+            return false;
+    return true;
 }
 
 static inline enum weir_activity weir_rank_activity(const struct weir_rank_facts *rank)

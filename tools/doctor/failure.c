@@ -103,11 +103,6 @@ static void explain_failure(struct weir_verdict *verdict, const struct weir_reco
     else
         weir_say(verdict, "Rank %u's connection to rank %d failed: %s.", record->rank, record->peer,
                  weir_status_message(status));
-    if (status == WEIR_ERR_TIMEOUT && record->peer >= 0)
-        weir_say(verdict,
-                 " A rank answers only inside progress; if rank %d may go that long without, raise "
-                 "the timeout.",
-                 record->peer);
 }
 
 /* The rank that times out is often the one that did nothing wrong. */
@@ -183,13 +178,20 @@ static void explain_root(const struct weir_facts *facts, struct weir_verdict *ve
         explain_stale_request(verdict, &facts->stale);
         return;
     }
-    bool unready = (cause == WEIR_CAUSE_NOT_CONNECTED || cause == WEIR_CAUSE_NONE) &&
-                   root->peer >= 0 && !root->failure.program &&
+    bool with_peer = root->peer >= 0 && !root->failure.program;
+    if (with_peer && root->failure.status == WEIR_ERR_PROTOCOL &&
+        weir_explain_repeat(facts, verdict, root))
+        return;
+    bool unready = (cause == WEIR_CAUSE_NOT_CONNECTED || cause == WEIR_CAUSE_NONE) && with_peer &&
                    (explain_unready_qp(facts, verdict, root->rank, root->peer) ||
                     explain_unready_qp(facts, verdict, (uint32_t)root->peer, (int32_t)root->rank));
     explain_failure(verdict, root);
+    if (root->failure.status == WEIR_ERR_TIMEOUT && root->peer >= 0)
+        weir_explain_timeout(facts, verdict, root);
     if (unready)
         verdict->cause = WEIR_CAUSE_NOT_CONNECTED;
+    if (with_peer && cause == WEIR_CAUSE_RECEIVER_NOT_READY)
+        weir_cite_receives(facts, verdict, root);
     if (cause == WEIR_CAUSE_CQ_OVERRUN)
         cite_overrun(facts, verdict);
     if (root->failure.status == WEIR_ERR_CANCELLED && root->peer >= 0)

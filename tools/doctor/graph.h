@@ -36,10 +36,6 @@ struct weir_wait_graph {
 struct weir_wait_graph *weir_wait_graph_new(const struct weir_trace *trace, uint64_t until_ns);
 void weir_wait_graph_free(struct weir_wait_graph *graph);
 
-/* {"culprit", "cycle", "ranks": [{"rank", "activity", "in_cycle", "waits": [{"peer", "what",
- * "awaits", "seq", "t", "in_transport", "marked"}]}]}. No culprit, and any peer, are null. */
-json_object *weir_wait_graph_json(const struct weir_wait_graph *graph);
-
 /* For those that fill a graph. A rank keeps the first wait that it is given for each peer. */
 void weir_wait_graph_add(struct weir_wait_graph *graph, const struct weir_wait *wait);
 void weir_wait_graph_describe(struct weir_wait_graph *graph, uint32_t rank, const char *activity);

@@ -3,7 +3,8 @@
  *   - No receive matches an unexpected message.
  *   - A long send that waits for its receive is among the peer's unexpected messages.
  *   - Nothing waits for an answer, since the peer's transport gives those by itself.
- *   - An outbox is held up only while its peer refuses. */
+ *   - An outbox is held up only while its peer refuses.
+ *   - A refused message that was asked for again has come. */
 #include "doctor/causes.h"
 #include "transport/endpoint_machine.h"
 
@@ -38,10 +39,7 @@ static bool has_no_excuse(const struct weir_facts *facts, const struct weir_reco
 static void conclude(struct weir_verdict *verdict, enum weir_cause cause, bool own_doing,
                      const struct weir_record *park)
 {
-    verdict->cause = cause;
-    weir_blame(verdict, own_doing ? (int64_t)park->rank : park->peer);
-    weir_blame(verdict, park->rank);
-    weir_blame(verdict, park->peer);
+    weir_conclude(verdict, cause, own_doing ? (int64_t)park->rank : park->peer, park);
 }
 
 /* A place is taken by each put or get, and comes back when the peer says that it was accepted. */
@@ -119,6 +117,29 @@ static void explain_silence(const struct weir_facts *facts, struct weir_verdict 
         weir_cite(verdict, park->rank, prompted, "Rank %u was asked to go on here.", park->rank);
 }
 
+/* Until that very message comes, the inbox drops all others without a word. */
+static bool explain_missed_resend(const struct weir_facts *facts, struct weir_verdict *verdict,
+                                  const struct weir_record *endpoint)
+{
+    uint32_t rank = endpoint->rank, sender = (uint32_t)endpoint->peer;
+    struct weir_mark relented = weir_dialogue_of(facts->dialogues, rank, endpoint->peer).relented;
+    struct weir_dialogue theirs = weir_dialogue_of(facts->dialogues, sender, (int32_t)rank);
+    if (!relented.seq || !theirs.resumed.seq || !is_at_rest(facts, rank) ||
+        !is_at_rest(facts, sender))
+        return false;
+    conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, false, endpoint);
+    weir_say(verdict,
+             "Rank %u was asked to send a refused message again, and has not sent it under its "
+             "number. Rank %u drops all others until it does.",
+             sender, rank);
+    weir_cite(verdict, sender, theirs.resumed, "It was told to resume here.");
+    if (theirs.asked.seq > theirs.resumed.seq)
+        weir_cite(verdict, sender, theirs.asked, "Its last put or get since then had number %u.",
+                  theirs.numbered - 1);
+    weir_cite(verdict, rank, relented, "Rank %u has waited for it since here.", rank);
+    return true;
+}
+
 /* A list of unexpected messages for each rank. */
 static GPtrArray *list_unexpected(const struct weir_facts *facts)
 {
@@ -171,6 +192,9 @@ bool weir_find_matching_fault(const struct weir_facts *facts, struct weir_verdic
             return true;
         }
     }
+    WEIR_EACH (struct weir_record, endpoint, facts->endpoints)
+        if (explain_missed_resend(facts, verdict, endpoint))
+            return true;
     g_autoptr(GPtrArray) unexpected = list_unexpected(facts);
     WEIR_EACH (struct weir_record, park, facts->parked) {
         const struct weir_park_record *about = &park->park;

@@ -23,6 +23,15 @@ void weir_blame(struct weir_verdict *verdict, int64_t rank)
         g_array_append_val(verdict->ranks, blamed);
 }
 
+void weir_conclude(struct weir_verdict *verdict, enum weir_cause cause, int64_t culprit,
+                   const struct weir_record *record)
+{
+    verdict->cause = cause;
+    weir_blame(verdict, culprit);
+    weir_blame(verdict, record->rank);
+    weir_blame(verdict, record->peer);
+}
+
 void weir_say(struct weir_verdict *verdict, const char *format, ...)
 {
     va_list arguments;

@@ -13,6 +13,9 @@
 char *weir_printable(const char *text);
 /* Each rank is listed once; name the culprit first. */
 void weir_blame(struct weir_verdict *verdict, int64_t rank);
+/* Sets the cause, and blames the culprit and then the two ranks that the record is about. */
+void weir_conclude(struct weir_verdict *verdict, enum weir_cause cause, int64_t culprit,
+                   const struct weir_record *record);
 /* Adds to the summary. */
 WEIR_PRINTF(2) void weir_say(struct weir_verdict *verdict, const char *format, ...);
 /* A report stays short: evidence beyond the first dozen pieces is left out. */

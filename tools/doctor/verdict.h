@@ -35,7 +35,7 @@
     X(WEIR_CAUSE_OVERFLOW_FULL, "overflow-full", "the program needs more buffering than it has") \
     X(WEIR_CAUSE_APPLICATION_WAIT, "application-wait", "the transport is idle: ranks wait on one another, or for a message nobody sends") \
     X(WEIR_CAUSE_PEER_GONE, "peer-gone", "a peer died or left") \
-    X(WEIR_CAUSE_CORRUPTION, "corruption", "wrong, repeated or reordered data")
+    X(WEIR_CAUSE_CORRUPTION, "corruption", "wrong, lost, repeated or reordered data")
 
 enum weir_verdict_kind { WEIR_VERDICTS(WEIR_AS_ENUM) };
 enum weir_cause { WEIR_CAUSES(WEIR_AS_ENUM) };

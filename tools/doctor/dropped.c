@@ -1,0 +1,141 @@
+/* Work that the transport took on, and that is in none of its queues. No park record speaks for it,
+ * so it is found by what is missing. */
+#include "doctor/causes.h"
+
+static bool is_queued(const struct weir_facts *facts, const struct weir_record *call)
+{
+    WEIR_EACH (struct weir_record, park, facts->parked)
+        if (weir_is_about(park, call->rank, call->peer) &&
+            (park->park.waiter == WEIR_WAITER_LANE || park->park.waiter == WEIR_WAITER_OUTBOX ||
+             park->park.waiter == WEIR_WAITER_ATOMIC))
+            return true;
+    return false;
+}
+
+static bool comes_before(const struct weir_record *record, const struct weir_record *other)
+{
+    return !other || record->rank < other->rank ||
+           (record->rank == other->rank && record->seq < other->seq);
+}
+
+static bool find_unposted(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    g_autoptr(GPtrArray) calls = weir_promises_unposted(facts->promises);
+    const struct weir_record *first = NULL;
+    WEIR_EACH (struct weir_record, call, calls)
+        if (comes_before(call, first) && weir_rank_is_accountable(facts, call->rank) &&
+            !is_queued(facts, call))
+            first = call;
+    if (!first)
+        return false;
+    weir_conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, first->rank, first);
+    weir_say(verdict,
+             "Rank %u's transport accepted an operation for rank %d, and has neither posted it nor "
+             "parked it.",
+             first->rank, first->peer);
+    weir_cite(verdict, first->rank, weir_mark_of(first), "It was accepted here.");
+    return true;
+}
+
+struct last_step {
+    const struct weir_record *call;
+    struct weir_record record;
+};
+
+static void note_step(const struct weir_moment *moment, void *user)
+{
+    struct last_step *step = user;
+    const struct weir_record *record = &moment->record;
+    uint64_t id = step->call->call.id;
+    if (record->rank == step->call->rank &&
+        ((record->kind == WEIR_KIND_POST && record->wire.id == id) ||
+         (record->kind == WEIR_KIND_WAKE && record->park.waiter == WEIR_WAITER_ENTRY &&
+          record->park.id == id)))
+        step->record = *record;
+}
+
+static const struct weir_record *first_unended(const struct weir_facts *facts)
+{
+    g_autoptr(GPtrArray) calls = weir_promises_unended(facts->promises);
+    const struct weir_record *first = NULL;
+    WEIR_EACH (struct weir_record, call, calls)
+        if (comes_before(call, first) && weir_rank_is_accountable(facts, call->rank) &&
+            !weir_facts_entry_waits(facts, call) && !is_queued(facts, call))
+            first = call;
+    return weir_all_have_polled(facts) ? first : NULL;
+}
+
+/* With nothing due, a post that has not been retired asked for no completion. */
+static bool is_unretired(const struct weir_facts *facts, const struct weir_record *post)
+{
+    const struct weir_side *side =
+        weir_books_side(facts->books, post->rank, (uint32_t)post->peer, post->wire.lane);
+    return side && weir_side_is_open(side) && side->epoch == post->wire.epoch &&
+           (int32_t)(post->wire.index - side->inbound.posts) > 0;
+}
+
+/* The last step of an operation that has begun, and that neither ends nor waits. */
+static bool find_last_step(const struct weir_facts *facts, struct last_step *step)
+{
+    step->call = first_unended(facts);
+    if (!step->call)
+        return false;
+    step->record = *step->call;
+    weir_facts_recall(facts, note_step, step);
+    return true;
+}
+
+static void cite_steps(struct weir_verdict *verdict, const struct last_step *step, const char *last)
+{
+    weir_cite(verdict, step->call->rank, weir_mark_of(&step->record), "%s", last);
+    if (step->record.seq != step->call->seq)
+        weir_cite(verdict, step->call->rank, weir_mark_of(step->call),
+                  "The program asked for it here.");
+}
+
+static const char *name_of(const struct weir_record *call)
+{
+    return call->call.call == WEIR_CALL_APPEND  ? "receive"
+           : call->call.call == WEIR_CALL_CLOSE ? "close"
+                                                : "one-sided operation";
+}
+
+bool weir_find_unsignalled_transfer(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    struct last_step step;
+    const struct weir_record *post = &step.record;
+    if (!find_last_step(facts, &step) || post->kind != WEIR_KIND_POST ||
+        post->wire.type != WEIR_MESSAGE_NONE || !is_unretired(facts, post))
+        return false;
+    weir_conclude(verdict, WEIR_CAUSE_UNSIGNALLED, post->rank, post);
+    weir_say(verdict, "Rank %u's %s ends only when its %s completes, and no completion is due.",
+             post->rank, name_of(step.call), weir_words_name(&weir_path_words, post->wire.path));
+    cite_steps(verdict, &step, "This post asked for no completion, and no later one did.");
+    return true;
+}
+
+static bool find_unended(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    struct last_step step;
+    if (!find_last_step(facts, &step))
+        return false;
+    const struct weir_record *last = &step.record;
+    bool peers_turn = last->kind == WEIR_KIND_POST && (last->wire.type == WEIR_MESSAGE_PULL ||
+                                                       last->wire.type == WEIR_MESSAGE_OFFER);
+    weir_conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, peers_turn ? last->peer : (int64_t)last->rank,
+                  last);
+    weir_say(verdict, "Rank %u's %s has begun, and waits for no program. ", last->rank,
+             name_of(step.call));
+    if (peers_turn)
+        weir_say(verdict, "Rank %d's transport was asked to go on, and has nothing queued.",
+                 last->peer);
+    else
+        weir_say(verdict, "Its transport has not ended it.");
+    cite_steps(verdict, &step, "This was its last step.");
+    return true;
+}
+
+bool weir_find_dropped(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    return find_unposted(facts, verdict) || find_unended(facts, verdict);
+}
