@@ -36,7 +36,7 @@ void weir_cite_error(struct weir_verdict *verdict, const struct weir_queue_facts
 bool weir_find_refused_call(const struct weir_verbs_facts *facts, struct weir_verdict *verdict);
 void weir_cite_refusal(struct weir_verdict *verdict, const struct weir_queue_facts *queue);
 
-/* declared.c: what the program has annotated. */
+/* leaks.c, waiters.c and declared.c: what the program has annotated. */
 bool weir_find_declared_leak(const struct weir_verbs_facts *facts, struct weir_verdict *verdict);
 bool weir_find_declared_blockage(const struct weir_verbs_facts *facts,
                                  struct weir_verdict *verdict);
