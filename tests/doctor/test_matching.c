@@ -205,6 +205,20 @@ STORY(resend_under_another_number)
     expect(job, "deadlock never-retried", 0, "since then had number 5");
 }
 
+STORY(ticket_held_by_no_operation)
+{
+    job->common = (struct weir_owner){&job->forge->rank[1], WEIR_NO_PEER, .lane = WEIR_NO_LANE};
+    struct weir_account tickets = weir_account_of(&job->common, WEIR_LEDGER_OPERATIONS);
+    struct weir_record sent = weir_record_of(WEIR_KIND_EVENT, 0);
+    sent.event.type = WEIR_EVENT_SEND;
+    weir_account_issue(&tickets, 1);
+    weir_account_move(&tickets, -1, WEIR_WHY_TAKE);
+    put(job, 1, sent);
+    expect(job, "deadlock application-wait", 0, "nobody is sending");
+    call(job, 1, (struct weir_call_record){WEIR_CALL_QUEUE_POLL});
+    expect(job, "deadlock credit-leaked", 1, "lost at least 1 of its 1 places");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -220,5 +234,6 @@ int main(int argc, char **argv)
     ADD(event_slot_held_by_no_event);
     ADD(close_that_is_never_reported);
     ADD(resend_under_another_number);
+    ADD(ticket_held_by_no_operation);
     return g_test_run();
 }

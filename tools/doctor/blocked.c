@@ -206,7 +206,7 @@ bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *ver
         weir_explain_lasting_refusal(verdict, deepest, room);
     else
         return weir_find_dropped(facts, verdict) || weir_find_lost_arrival(facts, verdict) ||
-               weir_find_lost_event_slots(facts, verdict);
+               weir_find_lost_event_slots(facts, verdict) || weir_find_lost_tickets(facts, verdict);
     return true;
 }
 

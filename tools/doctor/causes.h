@@ -48,6 +48,8 @@ void weir_explain_refusal(const struct weir_facts *facts, struct weir_verdict *v
                           const struct weir_record *park);
 /* events.c: an inbox refuses for want of event slots that no event holds. */
 bool weir_find_lost_event_slots(const struct weir_facts *facts, struct weir_verdict *verdict);
+/* tickets.c: a rank may start no operation, though fewer than max_operations are open. */
+bool weir_find_lost_tickets(const struct weir_facts *facts, struct weir_verdict *verdict);
 /* arrivals.c: an eager message that came, and is nowhere. */
 bool weir_find_lost_arrival(const struct weir_facts *facts, struct weir_verdict *verdict);
 /* dropped.c: an operation that only a completion can end, and that asked for none. */

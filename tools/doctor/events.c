@@ -1,7 +1,6 @@
 /* A full event queue is the program's doing only if it is full of events that the program has not
  * polled. With no transfer under way, nothing else holds a slot. */
 #include "doctor/causes.h"
-#include "match/queue.h"
 
 /* One event queue, played again from the events put in it and the polls that took them out. */
 struct event_queue {
@@ -15,6 +14,23 @@ struct event_queue {
 static bool holds_slot(const struct weir_record *event)
 {
     return event->event.type == WEIR_EVENT_PUT || event->event.type == WEIR_EVENT_GET;
+}
+
+static bool is_poll_of(const struct event_queue *queue, const struct weir_record *record)
+{
+    return record->rank == queue->slots->rank && record->kind == WEIR_KIND_CALL &&
+           record->call.call == WEIR_CALL_QUEUE_POLL &&
+           record->call.index == queue->slots->credit.id;
+}
+
+static void note_private(const struct weir_moment *moment, void *user)
+{
+    struct event_queue *queue = user;
+    if (!is_poll_of(queue, &moment->record) || !moment->record.call.id)
+        return;
+    uint64_t *id = g_new(uint64_t, 1);
+    *id = moment->record.call.id;
+    g_hash_table_add(queue->private_ids, id);
 }
 
 static void take_event(struct event_queue *queue, const struct weir_record *poll)
@@ -48,14 +64,8 @@ static void note_queue(const struct weir_moment *moment, void *user)
         struct weir_record *event = g_new(struct weir_record, 1);
         *event = *record;
         g_queue_push_tail(&queue->events, event);
-    } else if (record->kind == WEIR_KIND_CALL && record->call.call == WEIR_CALL_QUEUE_POLL) {
-        if (record->call.index == id)
-            take_event(queue, record);
-    } else if (record->kind == WEIR_KIND_CALL && record->call.call >= WEIR_CALL_PUT &&
-               record->call.call <= WEIR_CALL_APPEND && record->call.flags & WEIR_MATCH_PRIVATE) {
-        uint64_t *private_id = g_new(uint64_t, 1);
-        *private_id = record->call.id;
-        g_hash_table_add(queue->private_ids, private_id);
+    } else if (is_poll_of(queue, record)) {
+        take_event(queue, record);
     }
 }
 
@@ -64,6 +74,7 @@ static bool explain_lost_slots(const struct weir_facts *facts, struct weir_verdi
 {
     struct event_queue queue = {slots,
                                 g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
+    weir_facts_recall(facts, note_private, &queue);
     weir_facts_recall(facts, note_queue, &queue);
     int64_t held = 0;
     for (const GList *link = queue.events.head; link; link = link->next)
