@@ -42,8 +42,8 @@ static void note_eager(const struct weir_moment *moment, void *arrivals)
 {
     const struct weir_record *record = &moment->record;
     struct weir_envelope envelope;
-    if (record->kind == WEIR_KIND_ARRIVE && record->wire.type == WEIR_MESSAGE_EAGER &&
-        weir_envelope_recorded(&envelope, moment)) {
+    if (record->kind == WEIR_KIND_ARRIVE && record->peer >= 0 &&
+        record->wire.type == WEIR_MESSAGE_EAGER && weir_envelope_recorded(&envelope, moment)) {
         struct arrival *arrival = g_new(struct arrival, 1);
         *arrival = (struct arrival){*record, envelope.number, record->wire.length - record->extra,
                                     envelope.match_bits};

@@ -81,7 +81,7 @@ static void explain_credits(const struct weir_verbs_facts *facts, struct weir_ve
     const struct weir_circuit *circuit = &trip->circuit;
     struct weir_excuse_given excuse = {weir_verbs_latest(facts, receiver->rank, WEIR_KIND_WITHHOLD,
                                                          park->park.ledger, weir_qp_id(receiver))};
-    struct weir_phrase lacked = {""};
+    struct weir_phrase lacked;
     if (excuse.record && excuse.record->seq < receiver->post.seq &&
         excuse.record->withhold.why != WEIR_EXCUSE_BELOW_WINDOW &&
         circuit->owed.changed.seq > excuse.record->seq)
