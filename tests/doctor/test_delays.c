@@ -66,7 +66,7 @@ static void test_stretches(void)
 
     expect_json(job.delays,
                 "[{\"for\":\"credits\",\"rank\":0,\"peer\":1,\"total_ns\":800000000,"
-                "\"stretches\":2,\"longest\":{\"seq\":6,\"t\":200000000,\"ns\":700000000}}");
+                "\"stretches\":2,\"longest\":{\"seq\":6,\"t\":200000000,\"time_ns\":700000000}}");
     expect_json(job.delays, "\"send-slots\",\"rank\":0,\"peer\":1,\"total_ns\":500000000,");
     expect_json(job.delays, "\"connection\",\"rank\":0,\"peer\":1,\"total_ns\":5000000,");
     g_autofree char *text = text_of(job.delays);

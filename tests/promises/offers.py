@@ -13,16 +13,18 @@ SOURCE = Path(__file__).resolve().parents[2]
 HEADERS = sorted((SOURCE / "include/weir").glob("*.h"))
 # In order, since the later ones read what the earlier ones wrote.
 JSON_COMMANDS = [
-    "info --json",
+    "exec -- weir info --json",
     "run flood --json",
     "doctor run.trace --json",
     "run credit-withheld --json",
     "doctor run.trace --json",
+    "dump run.trace --to 0ns --rank 0 --kind open --json",
     "replay run.trace --json",
     "replay run.trace --until 0:100 --json",
     "run flood credit-withheld --json",
     "explore generic --flaw gate-stuck --jobs 1 --json",
     "explore crossing.weir --exhaustive --json",
+    "explore --runs 1 --json -- ibv_devinfo -i 9",
     "sweep flood --vary credits=2,4 --json",
     "exec -o exec.trace --json -- ibv_devinfo",
     "lab check work --json",
@@ -101,21 +103,22 @@ def paths(value, path=""):
         for key, inner in value.items():
             yield from paths(inner, f"{path}.{key}")
     elif isinstance(value, list):
+        yield path
         for inner in value:
             yield from paths(inner, f"{path}[]")
-    elif value is not None:
-        yield f"{path}: {({bool: 'boolean', str: 'string'}).get(type(value), 'number')}"
+    else:
+        types = {bool: ": boolean", str: ": string", type(None): ""}
+        yield path + types.get(type(value), ": number")
 
 
 def json_fields():
     output("weir", "lab", "start", "2", "work")
     shutil.copy(SOURCE / "tests/explore/small/crossing.weir", ".")
     for line in JSON_COMMANDS:
-        command = line.split()[0]
+        command = line.split(" -- weir ")[-1].split()[0]
         for path in paths(json.loads(output("weir", *line.split()))):
-            # Which devices there are, and whether memory is limited, are the machine's doing.
-            if not path.startswith((".devices", ".locked_memory")):
-                yield f"json {command} {path}"
+            # Whether memory is limited is the machine's doing.
+            yield f"json {command} {path.split(':')[0] if 'locked_memory' in path else path}"
 
 
 print("\n".join(sorted({*declarations(), *macros(), *symbols(), *commands(), *names(), *json_fields()})))

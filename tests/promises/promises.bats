@@ -8,3 +8,9 @@ load ../support/launch
     grep -vxFf "$BATS_TEST_DIRNAME/promised.txt" offered | sed 's/^/Add to promised.txt: /' >>differences
     diff /dev/null differences
 }
+
+@test "JSON keys are in snake_case, but for the names of ledgers" {
+    grep '^json ' "$BATS_TEST_DIRNAME/promised.txt" | cut -d' ' -f3 | sed -E 's/\.ledgers\.[a-z-]+//' >keys
+    [ -s keys ]
+    run -1 grep -vE '^(\.[a-z][a-z0-9_]*(\[\])*)+:?$' keys
+}

@@ -202,7 +202,7 @@ json_object *weir_delays_json(const struct weir_delays *delays)
         json_object *item = json_object_new_object(), *longest = json_object_new_object();
         json_object_object_add(longest, "seq", json_object_new_uint64(delay->longest.seq));
         json_object_object_add(longest, "t", json_object_new_uint64(delay->longest.t));
-        json_object_object_add(longest, "ns", json_object_new_uint64(delay->longest.ns));
+        json_object_object_add(longest, "time_ns", json_object_new_uint64(delay->longest.ns));
         json_object_object_add(item, "for", json_object_new_string(reasons[delay->reason].name));
         json_object_object_add(item, "rank", json_object_new_int64(delay->rank));
         json_object_object_add(item, "peer", json_object_new_int64(delay->peer));
