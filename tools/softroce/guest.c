@@ -20,18 +20,22 @@
 #define MACHINE "virt,gic-version=max"
 #define EMULATED_CPU "max,pauth-impdef=on" /* The standard pointer cipher is slow to emulate. */
 #define CONSOLE "ttyAMA0"
+#define CLOCK_OPTION ""
 #else
 #define QEMU "qemu-system-x86_64"
 #define MACHINE "pc"
 #define EMULATED_CPU "max"
 #define CONSOLE "ttyS0"
+/* Or Linux distrusts the emulated TSC, and each reading of the clock is a call into QEMU. */
+#define CLOCK_OPTION " tsc=reliable"
 #endif
 
 #define MEMORY "3G"
 #define MOST_PROCESSORS 4
 /* A panic ends QEMU. The rest skips work that only slows the boot of a throwaway guest. */
 #define KERNEL_OPTIONS \
-    "console=" CONSOLE " quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check"
+    "console=" CONSOLE \
+    " quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check" CLOCK_OPTION
 
 static const char *const port_names[WEIR_PORT_COUNT] = {"stdin", "stdout", "stderr", "control"};
 
