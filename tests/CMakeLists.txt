@@ -4,7 +4,9 @@ set(test_environment
     "PATH=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}:$ENV{PATH}" "WEIRTEST_SOURCE=${PROJECT_SOURCE_DIR}")
 
 # Tests that ASan would spoil, or that mostly run other people's programs, are labelled `optimised`.
-set(optimised_tests "^(scale|differential|stock|course|manual)/|softroce.*\\.bats$|^mpi/programs")
+# ibverbs/device.bats runs the verbs back end's conformance suite under ASan, without emulation.
+set(optimised_tests "^(scale|differential|stock|course|manual)/|^mpi/programs|/softroce\\.bats$")
+string(APPEND optimised_tests "|^softroce/(conformance|.*\\.bats)$")
 
 function(weir_add_test name)
   if(name MATCHES "^softroce/")
@@ -14,7 +16,7 @@ function(weir_add_test name)
     add_test(NAME ${name} COMMAND ${ARGN})
   endif()
   string(REGEX REPLACE "/.*" "" labels ${name})
-  if(name MATCHES "${optimised_tests}" AND NOT name MATCHES "^cli/")
+  if(name MATCHES "${optimised_tests}")
     list(APPEND labels optimised)
   endif()
   set_tests_properties(${name} PROPERTIES LABELS "${labels}" TIMEOUT 660
