@@ -275,6 +275,18 @@ static void regains_a_whole_pool(struct end *end)
     parks_with_some_of_a_pool(end, 2);
 }
 
+/* One completion frees the whole queue, and it counts one slot. */
+static void miscounts_its_slots(struct end *end)
+{
+    begin(end, CREDITS);
+    for (int i = 1; i <= SLOTS; i++)
+        require(!post(end, IBV_WR_RDMA_WRITE, 8, i == SLOTS ? IBV_SEND_SIGNALED : 0), "post");
+    complete(end->send_cq, 1);
+    require(!post(end, IBV_WR_RDMA_WRITE, 8, 0), "post");
+    weir_mark_park_for(queue, 1, "send-slots");
+    hang(end, end->send_cq);
+}
+
 static const struct story stories[] = {
     {"count-overwritten", overwrites_its_count, grants_and_leaves},
     {"no-refund", keeps_a_refused_posts_credit, does_not_count_arrivals},
@@ -291,6 +303,7 @@ static const struct story stories[] = {
     {"pool-unsignalled", spends_a_pool_unsignalled, does_not_count_arrivals},
     {"pool-held", holds_a_pool_for_a_reply, does_not_count_arrivals},
     {"slots-came-back", waits_for_slots_that_it_has, does_not_count_arrivals},
+    {"slots-miscounted", miscounts_its_slots, does_not_count_arrivals},
     {"both-receive", waits_for_a_message, waits_for_a_message},
     {"own-lack", waits_for_a_lock, does_not_count_arrivals},
     {"never-told", waits_to_be_connected, does_not_count_arrivals},

@@ -155,6 +155,14 @@ static void receives_into_too_little(struct end *end)
     hang(end, end->recv_cq);
 }
 
+static void receives_under_a_bad_key(struct end *end)
+{
+    end->mr->lkey += 0x100;
+    expects(end, 4, ROOM);
+    end->ending = PAUSE;
+    hang(end, end->recv_cq);
+}
+
 static void receives_on_the_other_cq(struct end *end)
 {
     expects(end, 4, ROOM);
@@ -309,12 +317,16 @@ static const struct story stories[] = {
     {"wrong-qp-number", sends_four, receives, {.qp_number_error = 7}},
     {"wrong-qp-number-back", sends_four, receives, {0}, {.qp_number_error = 7}},
     {"wrong-address", sends_four, receives, {.address_error = 1}},
+    {"wrong-addresses", sends_four, receives, {.address_error = 1}, {.address_error = 1}},
+    {"wrong-sgid", sends_four, receives, {.other_source_gid = true}},
+    {"wrong-sgids", sends_four, receives, {.other_source_gid = true}, {.other_source_gid = true}},
     {"psn-behind", sends_four, receives, {0}, {.psn_error = -50}},
     {"psn-ahead", sends_four, receives, {0}, {.psn_error = 50}},
     {"mtu", sends_long, receives, {0}, {.small_mtu = true}},
     {"ud-wrong-qkey", sends_four, receives, {IBV_QPT_UD, .psn_error = 1}, {IBV_QPT_UD}},
 
     {"bad-rkey", writes_with_a_bad_key, receives},
+    {"bad-receive-key", sends_four, receives_under_a_bad_key},
     {"short-receive", sends_four, receives_into_too_little},
 
     {"wrong-cq", sends_four, receives_on_the_other_cq, {0}, {.two_cqs = true}},

@@ -86,6 +86,8 @@ static struct ibv_ah_attr path_to_peer(const struct end *end)
     path.is_global = true;
     path.grh =
         (struct ibv_global_route){end->peer.gid, .sgid_index = gid_index(end), .hop_limit = 1};
+    if (end->plan.other_source_gid)
+        path.grh.sgid_index = !path.grh.sgid_index;
     errno = EINVAL;
     require(!end->plan.address_error, "use a wrong GID, which might be another host's");
     return path;

@@ -25,6 +25,7 @@ enum ending {
 struct plan {
     enum ibv_qp_type type;
     bool srq, two_cqs, few_rnr_retries, no_timeout, stays_in_init, never_connects, small_mtu;
+    bool other_source_gid; /* Than the one that it tells its peer. */
     int cq_size, qp_number_error, address_error, psn_error;
 };
 

@@ -41,6 +41,8 @@ verbs-mistakes peer-in-init-no-timeout sleep; stalled: not-connected; lacks IBV_
 verbs-mistakes send-in-init exit; failed: not-connected; Rank 0's ibv_post_send
 verbs-mistakes wrong-qp-number-back sleep; .*: not-connected; Rank 1's $QP was given the wrong QP number
 verbs-mistakes wrong-address sleep; .*: not-connected; wrong address: it sends to $QP at LID 2
+verbs-mistakes wrong-addresses sleep; .*: not-connected; wrong address.*Rank 1 has the same mistake
+verbs-mistakes bad-receive-key sleep; failed; Rank 1's $QP to rank 0 failed with LOC_PROT_ERR
 verbs-mistakes psn-behind sleep; .*: not-connected; came too early
 verbs-mistakes psn-ahead sleep; .*: not-connected; for repeats
 verbs-mistakes mtu sleep; failed: not-connected; path MTU of 1024, but rank 1's $QP has 256
@@ -56,6 +58,13 @@ verbs-mistakes peer-destroys-qp sleep; .*: peer-gone; Rank 1 has destroyed its $
 ibv_xsrq_pingpong; failed; exited with status 1, after a warning.*ibv_open_xrcd: EOPNOTSUPP
 rping -c -a 127.0.0.1 -C 1; failed: not-connected; Rank 0 could not connect.*REJECTED
 verbs-mistakes own-failure; failed; Rank 1 exited with status 3. Its verbs calls show no reason
+END
+}
+
+@test "a peer under another GID is found" {
+    diagnoses --roce <<END
+verbs-mistakes wrong-sgid sleep; .*: not-connected; rank 1's dgid or rank 0's sgid_index is wrong
+verbs-mistakes wrong-sgids sleep; .*: not-connected; rank 1's $QP at GID fe80.*sgid_index is wrong.*the same mistake.*connected to another GID
 END
 }
 
@@ -88,6 +97,7 @@ verbs-annotated pool-refilled pause; stalled: never-retried; It has had 1 bounce
 verbs-annotated pool-unsignalled sleep; deadlock: unsignalled; waiting for a bounce buffer
 verbs-annotated pool-held sleep; deadlock: buffer-held; may be holding them
 verbs-annotated slots-came-back sleep; deadlock: never-retried; a send slot
+verbs-annotated slots-miscounted sleep; stalled; posts hold only 1 of its 8 slots.*It had 8 in use here
 verbs-annotated both-receive sleep; stalled: application-wait; a message from rank 1.*a message from rank 0
 verbs-annotated own-lack sleep; stalled; "the big lock"
 verbs-annotated never-told sleep; stalled: not-connected; waiting for a connection

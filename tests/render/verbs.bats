@@ -142,3 +142,12 @@ print("\n".join(node.text or "" for node in tree.parse(sys.argv[1]).findall(".//
     says "unsignalled"
     says "fails: ENOMEM"
 }
+
+@test "a process that has exited waits for nothing" {
+    recorded as_user weir exec -o run.trace --stall 200ms -- verbs-mistakes rnr-finite exit
+    run -0 weir draw sequence run.trace
+    says "exits with status 1"
+    says "No rank shown is left waiting"
+    weir draw waits run.trace -o waits.dot
+    run -1 grep -E 'r[01] -> r[01]' waits.dot
+}

@@ -57,6 +57,14 @@ static void add_receives(struct weir_wait_graph *graph, const struct weir_queue_
                                                 weir_mark_of(&qp->receiver->receive_post)});
 }
 
+/* Of a job that was killed whole, what matters is what each process was waiting for. */
+static bool may_wait(const struct weir_verbs_facts *facts, const struct weir_process_facts *process)
+{
+    if (process->fate == WEIR_FATE_VANISHED)
+        return facts->cut_short && !process->fell_silent && !process->killed_by_fault;
+    return process->fate == WEIR_FATE_ALIVE && !process->exiting;
+}
+
 void weir_verbs_list_waits(const struct weir_verbs_facts *facts, struct weir_wait_graph *graph)
 {
     for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
@@ -71,12 +79,13 @@ void weir_verbs_list_waits(const struct weir_verbs_facts *facts, struct weir_wai
     if (facts->over)
         return;
     WEIR_EACH (struct weir_record, park, facts->parked)
-        if (facts->processes[park->rank].fate != WEIR_FATE_FINISHED)
+        if (may_wait(facts, &facts->processes[park->rank]))
             add_park(facts, graph, park);
     WEIR_EACH (struct weir_queue_facts, qp, facts->qps)
-        if (weir_queue_matters(facts, qp))
+        if (weir_queue_matters(facts, qp) && may_wait(facts, qp->process))
             add_posts(graph, qp);
     WEIR_EACH (struct weir_queue_facts, qp, facts->qps)
-        if (weir_queue_matters(facts, qp) && qp->process->fate == WEIR_FATE_ALIVE)
+        if (weir_queue_matters(facts, qp) && qp->process->fate == WEIR_FATE_ALIVE &&
+            may_wait(facts, qp->process))
             add_receives(graph, qp);
 }

@@ -40,6 +40,9 @@ static void explain_wrong_target(struct weir_verdict *verdict, const struct weir
              qp->rank, weir_queue_name(qp).text, right_number ? "address" : "QP number",
              target_phrase(qp).text, partner->rank, weir_queue_name(partner).text,
              address_phrase(address->lid, address->gid).text);
+    if (right_number && !address->lid)
+        weir_say(verdict, " Either rank %u's dgid or rank %u's sgid_index is wrong.", qp->rank,
+                 partner->rank);
     weir_cite(verdict, qp->rank, weir_mark_of(qp->ready.seq ? &qp->ready : &qp->attributes),
               "It was connected here.");
 }
@@ -261,10 +264,49 @@ static void explain_no_answer(const struct weir_verbs_facts *facts, struct weir_
         weir_cite(verdict, port->rank, weir_mark_of(port), "The port went down here.");
 }
 
+/* Two QPs that name each other's numbers are meant as a pair, whatever their addresses. Every host
+ * uses the same numbers, so between hosts the PSNs must be telling too. */
+static const struct weir_queue_facts *intended_peer(const struct weir_verbs_facts *facts,
+                                                    const struct weir_queue_facts *qp)
+{
+    const struct weir_attributes_record *ours = &qp->about->attributes;
+    WEIR_EACH (struct weir_queue_facts, other, facts->qps) {
+        const struct weir_attributes_record *theirs = &other->about->attributes;
+        if (other == qp || other->remote || other->about->queue.number != ours->remote_number ||
+            theirs->remote_number != qp->about->queue.number)
+            continue;
+        if (strcmp(other->process->about->host, qp->process->about->host) == 0 ||
+            (ours->psn != ours->remote_psn && ours->psn == theirs->remote_psn &&
+             theirs->psn == ours->remote_psn))
+            return other;
+    }
+    return NULL;
+}
+
+/* Neither end has the other's address, so the reader has not paired them. */
+static bool explain_wrong_addresses(const struct weir_verbs_facts *facts,
+                                    struct weir_verdict *verdict, const struct weir_queue_facts *qp)
+{
+    const struct weir_queue_facts *peer = qp->remote ? NULL : intended_peer(facts, qp);
+    if (!peer)
+        return false;
+    explain_wrong_target(verdict, qp, peer);
+    const struct weir_address_record *address = &qp->about->address;
+    weir_cite(verdict, peer->rank, weir_mark_of(peer->ready.seq ? &peer->ready : &peer->attributes),
+              "Rank %u has the same mistake: it sends to %s, but rank %u's is at %s.", peer->rank,
+              target_phrase(peer).text, qp->rank, address_phrase(address->lid, address->gid).text);
+    if (peer->discard.record.seq)
+        weir_cite(verdict, peer->rank, weir_mark_of(&peer->discard.record),
+                  "Rank %u's device discarded a packet%s.", peer->rank,
+                  weir_reason_of(&peer->discard).text);
+    return true;
+}
+
 void weir_explain_silence(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
                           const struct weir_queue_facts *qp)
 {
-    if (!explain_misconnection(verdict, qp) && !weir_explain_mtus(verdict, qp))
+    if (!explain_misconnection(verdict, qp) && !weir_explain_mtus(verdict, qp) &&
+        !explain_wrong_addresses(facts, verdict, qp))
         explain_no_answer(facts, verdict, qp);
     cite_retries(verdict, qp);
 }

@@ -39,13 +39,16 @@ void weir_cite_error(struct weir_verdict *verdict, const struct weir_queue_facts
                   queue->flush.seq ? "" : " The program has not polled that.");
 }
 
-/* The lower, the nearer to the root. A responder's error is its requester's doing. */
+/* The lower, the nearer to the root. A responder's error is its requester's doing, unless the
+ * requester was told that the responder could not do its own part. */
 static int remoteness(const struct weir_queue_facts *queue)
 {
     const struct weir_record *error = &queue->error.record;
     if (is_event(error) && error->async.event == WEIR_ASYNC_CQ_ERR)
         return 0;
-    return weir_qp_met_silence(queue) ? 3 : is_event(error) || error->wc.receive ? 2 : 1;
+    if (weir_qp_met_silence(queue) || (!is_event(error) && error->wc.status == WEIR_WC_REM_OP_ERR))
+        return 3;
+    return is_event(error) || error->wc.receive ? 2 : 1;
 }
 
 static const struct weir_queue_facts *root_error(const struct weir_verbs_facts *facts)

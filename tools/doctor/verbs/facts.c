@@ -101,6 +101,8 @@ static void note_queue(struct weir_queue_facts *queue, const struct weir_moment 
         break;
     case WEIR_KIND_POST_SEND:
         note_post(queue, record);
+        if (!queue->fullest.seq || record->post_send.balance < queue->fullest.post_send.balance)
+            queue->fullest = *record;
         break;
     case WEIR_KIND_POST_RECEIVE:
         if (record->post_receive.index == queue->receive_post.post_receive.index + 1 &&

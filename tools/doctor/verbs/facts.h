@@ -56,7 +56,8 @@ struct weir_queue_facts {
     struct weir_failure discard;
     uint32_t posts_to_remote; /* Datagrams that were seen to go where the last one did. */
 
-    int64_t most_receives; /* Ever posted at once, if the trace shows them from the first. */
+    struct weir_record fullest; /* The post that left the fewest send slots free. */
+    int64_t most_receives;      /* Ever posted at once, if the trace shows them from the first. */
 
     /* A CQ's. */
     struct weir_record armed, empty, polled;

@@ -51,6 +51,35 @@ static bool say_need_unknown(const struct weir_verbs_facts *facts, struct weir_v
     return true;
 }
 
+/* A program may use fewer slots than its QP has, but it has shown that it will use this many. Gives
+ * the QP of a waiter that stopped short of that, with no completion due. */
+static const struct weir_queue_facts *qp_with_slots_to_spare(const struct weir_verbs_facts *facts,
+                                                             const struct weir_record *park)
+{
+    const struct weir_queue_facts *qp = weir_declared_qp(facts, park->rank, park->park.id);
+    if (!qp || park->park.lacks != WEIR_LACKS_BALANCE ||
+        park->park.ledger != WEIR_LEDGER_SEND_SLOTS || weir_qp_awaits_completion(qp) ||
+        qp->sent.seq > park->seq || weir_qp_unretired(qp) <= 0)
+        return NULL;
+    int64_t free_slots = (int64_t)qp->about->queue.size - weir_qp_unretired(qp);
+    return free_slots > qp->fullest.post_send.balance ? qp : NULL;
+}
+
+static bool say_slots_to_spare(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
+                               const struct weir_record *park)
+{
+    const struct weir_queue_facts *qp = qp_with_slots_to_spare(facts, park);
+    if (!qp)
+        return false;
+    weir_say(verdict,
+             " But posts hold only %d of its %u slots. Either the program's own count of them is "
+             "wrong, or it needs several at once and its last post should have been signalled.",
+             weir_qp_unretired(qp), qp->about->queue.size);
+    weir_cite(verdict, qp->rank, weir_mark_of(&qp->fullest), "It had %" PRId64 " in use here.",
+              (int64_t)qp->about->queue.size - qp->fullest.post_send.balance);
+    return true;
+}
+
 /* What is lacking comes back only with a completion. */
 static void explain_slots(const struct weir_verbs_facts *facts, struct weir_verdict *verdict,
                           const struct weir_queue_facts *qp)
@@ -169,7 +198,7 @@ static void explain_park(const struct weir_verbs_facts *facts, struct weir_verdi
                         gain = gain_since(balance, park);
     struct weir_phrase unit = weir_declared_unit(facts, reason->ledger);
     struct weir_trip trip;
-    if (sign_of_greater_need(facts, park, gain))
+    if (sign_of_greater_need(facts, park, gain) || qp_with_slots_to_spare(facts, park))
         return;
     if (weir_explain_park(verdict, park, weir_declared_park_phrase(facts, park).text,
                           for_balance ? &gain : NULL, unit.text)) {
@@ -247,6 +276,7 @@ bool weir_find_declared_wait(const struct weir_verbs_facts *facts, struct weir_v
         if (!verdict->ranks->len)
             weir_say(verdict, "%s.", weir_declared_park_phrase(facts, park).text);
         hinted = hinted || say_need_unknown(facts, verdict, park) ||
+                 say_slots_to_spare(facts, verdict, park) ||
                  weir_say_undeclared(facts, verdict, park);
         only_messages &= park->park.lacks == WEIR_LACKS_MESSAGE;
         weir_blame(verdict, park->rank);
