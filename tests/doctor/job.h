@@ -35,10 +35,9 @@ static inline void enter_state(struct job *job, uint32_t rank, enum weir_endpoin
     put(job, rank, record);
 }
 
-static inline void begin(struct job *job, const void *unused)
+static inline void begin(struct job *job, const void *settings)
 {
-    (void)unused;
-    job->forge = WEIR_FORGE(.ranks = 2);
+    job->forge = WEIR_FORGE(.ranks = 2, .settings = settings);
     for (uint32_t rank = 0; rank < 2; rank++) {
         job->owners[rank] =
             (struct weir_owner){weir_forge_at(job->forge, rank, 1000), (int32_t)!rank, !rank,
@@ -162,5 +161,13 @@ static inline uint64_t last_seq(struct job *job, uint32_t rank)
 
 #define STORY(name) static void name(struct job *job, WEIR_UNUSED const void *unused)
 #define ADD(name) g_test_add("/forged/" #name, struct job, NULL, begin, name, end)
+#define ADD_IN_FLIGHT(name) \
+    g_test_add("/flight/" #name, struct job, "trace=flight trace_tail=4k", begin, name, end)
+
+/* In flight, leaves only what the table keeps of the rank's records so far. */
+static inline void wrap(struct job *job, uint32_t rank)
+{
+    weir_forge_filler(job->forge, rank, 100);
+}
 
 #endif

@@ -119,7 +119,63 @@ STORY(message_posted_twice)
     expect(job, "violation corruption", 0, "the peer broke the protocol");
 }
 
-static void close_both_lanes(struct job *job, uint32_t rank)
+static void arrive_numbered(struct job *job, enum weir_path path, uint32_t number)
+{
+    struct weir_record record = weir_forge_message(WEIR_KIND_ARRIVE, 0, number);
+    record.wire.path = path;
+    record.wire.spends = WEIR_NO_LEDGER;
+    put(job, 1, record);
+}
+
+static void reject_as_out_of_sequence(struct job *job)
+{
+    static const char text[] = "message 1 (eager) on the high lane is out of sequence";
+    struct weir_record record = weir_record_of(WEIR_KIND_FAILURE, 0);
+    record.failure.status = WEIR_ERR_PROTOCOL;
+    weir_record_write(&job->forge->rank[1], &record, text, strlen(text), NULL);
+}
+
+STORY(gap_that_is_not_there)
+{
+    arrive_numbered(job, WEIR_PATH_SEND, 1);
+    arrive_numbered(job, WEIR_PATH_RING, 0);
+    reject_as_out_of_sequence(job);
+    expect(job, "violation corruption", 1, "all of messages 0 to 1 on the high lane had arrived");
+}
+
+STORY(gap_that_is_there)
+{
+    arrive_numbered(job, WEIR_PATH_SEND, 1);
+    reject_as_out_of_sequence(job);
+    expect(job, "violation corruption", 0, "the fault may be at either end");
+}
+
+STORY(messages_swapped_on_one_path)
+{
+    arrive_numbered(job, WEIR_PATH_SEND, 1);
+    arrive_numbered(job, WEIR_PATH_SEND, 0);
+    reject_as_out_of_sequence(job);
+    expect(job, "violation corruption", 0, "the peer broke the protocol");
+}
+
+STORY(message_taken_and_never_handled)
+{
+    write_to_ring(job);
+    read_from_ring(job, 0);
+    uint64_t held = last_seq(job, 1);
+    expect(job, "deadlock buffer-held", 1, "has polled since without finishing with it");
+    expect_cited(job, "It has held 1 ring slot", 1, held);
+}
+
+STORY(retry_with_no_timer)
+{
+    park(job, WEIR_LACKS_RETRY, WEIR_NO_LEDGER);
+    expect(job, "running", 0, "has a retry timer set");
+    weir_record_empty_poll(weir_forge_at(job->forge, 0, 2 * WEIR_SECOND));
+    expect_now(job, "stalled never-retried", 0, "no timer is set for it");
+}
+
+static void close_both_lanes(struct job *job, uint32_t rank, bool completed)
 {
     struct weir_record state = weir_record_of(WEIR_KIND_STATE, (int32_t)!rank);
     state.state = (struct weir_state_record){WEIR_MACHINE_ENDPOINT, .to = WEIR_CLOSING,
@@ -136,6 +192,13 @@ static void close_both_lanes(struct job *job, uint32_t rank)
         fin.wire.index = 1;
         put(job, rank, fin);
     }
+    if (!completed)
+        return;
+    struct weir_record low = weir_record_of(WEIR_KIND_COMPLETION, (int32_t)!rank);
+    low.completion = (struct weir_completion_record){
+        .lane = WEIR_LANE_LOW, .epoch = job->owners[rank].epoch, .index = 1};
+    put(job, rank, low);
+    complete(job, rank, WEIR_OK);
 }
 
 static void say_drained(struct job *job, uint32_t rank)
@@ -145,10 +208,10 @@ static void say_drained(struct job *job, uint32_t rank)
     put(job, rank, record);
 }
 
-static void time_out_in_a_close(struct job *job, bool both_drained)
+static void time_out_in_a_close(struct job *job, bool both_complete, bool both_drained)
 {
-    close_both_lanes(job, 0);
-    close_both_lanes(job, 1);
+    close_both_lanes(job, 0, true);
+    close_both_lanes(job, 1, both_complete);
     say_drained(job, 0);
     if (both_drained)
         say_drained(job, 1);
@@ -159,13 +222,34 @@ static void time_out_in_a_close(struct job *job, bool both_drained)
 
 STORY(close_that_misses_a_step)
 {
-    time_out_in_a_close(job, false);
+    time_out_in_a_close(job, true, false);
     expect_now(job, "failed never-retried", 1, "has not said that it is drained");
+}
+
+STORY(close_whose_fins_are_unsignalled)
+{
+    time_out_in_a_close(job, false, false);
+    expect_now(job, "failed unsignalled", 1, "This FIN asked for no completion");
+}
+
+STORY(timeout_after_which_no_poll_is_empty)
+{
+    struct weir_record timer = weir_record_of(WEIR_KIND_TIMER, 1);
+    timer.timer.timer = WEIR_TIMER_HANDSHAKE;
+    send_and_arrive(job, WEIR_LEDGER_CREDITS_OWED);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
+    settle(job, 0, WEIR_WAITING, 2000);
+    settle(job, 1, WEIR_WAITING, 2000);
+    weir_forge_put(job->forge, 0, 60 * WEIR_SECOND,
+                   weir_record_of(WEIR_KIND_PROGRESS, WEIR_NO_PEER));
+    put(job, 0, timer);
+    fail(job, 0, WEIR_ERR_TIMEOUT);
+    expect_now(job, "failed credit-withheld", 1, "A timeout ended the hang");
 }
 
 STORY(close_whose_greetings_are_lost)
 {
-    time_out_in_a_close(job, true);
+    time_out_in_a_close(job, true, true);
     expect_now(job, "failed not-connected", 1, "did not answer in time");
 }
 
@@ -193,6 +277,13 @@ int main(int argc, char **argv)
     ADD(ring_write_never_taken);
     ADD(ring_slot_read_twice);
     ADD(message_posted_twice);
+    ADD(gap_that_is_not_there);
+    ADD(gap_that_is_there);
+    ADD(messages_swapped_on_one_path);
+    ADD(message_taken_and_never_handled);
+    ADD(retry_with_no_timer);
+    ADD(close_whose_fins_are_unsignalled);
+    ADD(timeout_after_which_no_poll_is_empty);
     ADD(close_that_misses_a_step);
     ADD(close_whose_greetings_are_lost);
     ADD(greetings_heard_and_not_answered);

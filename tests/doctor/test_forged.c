@@ -283,6 +283,42 @@ STORY(fragment_held_by_no_post)
     expect(job, "deadlock unsignalled", 0, "asked for no completion");
 }
 
+STORY(fragment_whose_post_is_gone)
+{
+    job->common = (struct weir_owner){&job->forge->rank[0], WEIR_NO_PEER, .lane = WEIR_NO_LANE};
+    struct weir_account pool = weir_account_of(&job->common, WEIR_LEDGER_FRAGMENTS);
+    struct weir_record inlined = weir_forge_message(WEIR_KIND_POST, 1, 0);
+    inlined.wire =
+        (struct weir_wire_record){WEIR_PATH_WRITE, .spends = WEIR_NO_LEDGER, .inlined = true,
+                                  .epoch = inlined.wire.epoch, .index = 1};
+    weir_account_issue(&pool, 1);
+    weir_account_move(&pool, -1, WEIR_WHY_SEND);
+    wrap(job, 0);
+    move(job, 0, WEIR_LEDGER_SEND_SLOTS, -1);
+    put(job, 0, inlined);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_FRAGMENTS);
+    expect(job, "deadlock", 0, "the records that would say which are gone");
+}
+
+STORY(allowance_held_behind_a_blocked_grant)
+{
+    send_and_arrive(job, WEIR_LEDGER_CREDITS_OWED);
+    park(job, WEIR_LACKS_BALANCE, WEIR_LEDGER_PEER_CREDITS);
+    struct weir_record grant = weir_forge_message(WEIR_KIND_POST, 0, 0);
+    grant.wire.spends = WEIR_LEDGER_ALLOWANCE;
+    grant.wire.index = 1;
+    weir_account_issue(&job->accounts[1][WEIR_LEDGER_ALLOWANCE], 1);
+    move(job, 1, WEIR_LEDGER_SEND_SLOTS, -1);
+    move(job, 1, WEIR_LEDGER_ALLOWANCE, -1);
+    put(job, 1, grant);
+    withhold(job, WEIR_LEDGER_ALLOWANCE);
+    grant.kind = WEIR_KIND_ARRIVE;
+    grant.peer = 1;
+    put(job, 0, grant);
+    move(job, 0, WEIR_LEDGER_ALLOWANCE_HELD, 1);
+    expect(job, "deadlock buffer-held", 0, "It has held 1 allowance");
+}
+
 STORY(message_delivered_and_never_found)
 {
     post(job, 0, true);
@@ -360,6 +396,8 @@ int main(int argc, char **argv)
     ADD(memory_came_back_unnoticed);
     ADD(close_behind_a_stuck_lane);
     ADD(fragment_held_by_no_post);
+    ADD_IN_FLIGHT(fragment_whose_post_is_gone);
+    ADD(allowance_held_behind_a_blocked_grant);
     ADD(message_delivered_and_never_found);
     ADD(ranks_slow_to_leave_the_last_barrier);
     g_test_add_func("/forged/stale_request_proved_later", test_stale_request_proved_later);

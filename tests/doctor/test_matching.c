@@ -110,10 +110,10 @@ static void call(struct job *job, uint32_t rank, struct weir_call_record call)
     put(job, rank, record);
 }
 
-static void report_put(struct job *job, uint64_t id)
+static void report(struct job *job, enum weir_event_type type, uint64_t id)
 {
     struct weir_record record = weir_record_of(WEIR_KIND_EVENT, 0);
-    record.event = (struct weir_event_record){WEIR_EVENT_PUT, .id = id};
+    record.event = (struct weir_event_record){type, .id = id};
     put(job, 1, record);
 }
 
@@ -145,7 +145,7 @@ STORY(receive_that_begins_and_never_ends)
     expect_cited(job, "asked for no completion", 1, read);
     complete(job, 1, WEIR_OK);
     expect(job, "deadlock never-retried", 1, "Its transport has not ended it");
-    report_put(job, 7);
+    report(job, WEIR_EVENT_PUT, 7);
     expect(job, "deadlock application-wait", 0, "nobody is sending");
 }
 
@@ -166,7 +166,7 @@ STORY(eager_message_that_vanishes)
     expect(job, "deadlock corruption", 1, "neither matched it, kept it nor refused it");
     expect_cited(job, "It arrived here", 1, arrived);
     tell(job, 0, (struct weir_envelope){WEIR_MESSAGE_EAGER}); /* The same one, sent again. */
-    report_put(job, 7);
+    report(job, WEIR_EVENT_PUT, 7);
     expect(job, "deadlock application-wait", 0, "nobody is sending");
 }
 
@@ -176,7 +176,7 @@ STORY(event_slot_held_by_no_event)
     struct weir_account slots = weir_account_of(&job->common, WEIR_LEDGER_EVENT_SLOTS);
     weir_account_issue(&slots, 1);
     weir_account_move(&slots, -1, WEIR_WHY_TAKE);
-    report_put(job, 7);
+    report(job, WEIR_EVENT_PUT, 7);
     park_operation(job, 1,
                    (struct weir_park_record){WEIR_WAITER_INBOX, WEIR_LACKS_BALANCE,
                                              WEIR_LEDGER_EVENT_SLOTS, .count = 1});
@@ -219,6 +219,112 @@ STORY(ticket_held_by_no_operation)
     expect(job, "deadlock credit-leaked", 1, "lost at least 1 of its 1 places");
 }
 
+/* Rank 0 posts a fragment for the pull whose handle is 4. */
+static void stream(struct job *job, uint64_t offset, uint64_t length)
+{
+    struct weir_send send;
+    uint8_t headers[WEIR_HEADER_BYTES + sizeof send.head] = {0};
+    weir_envelope_seal(
+        &(struct weir_envelope){WEIR_MESSAGE_FRAGMENT, .number = 4, .offset = offset}, NULL, &send);
+    memcpy(headers + WEIR_HEADER_BYTES, send.head, send.head_length);
+    struct weir_record record = weir_forge_message(WEIR_KIND_POST, 1, 0);
+    record.wire.type = WEIR_MESSAGE_FRAGMENT;
+    record.wire.lane = WEIR_LANE_LOW;
+    record.wire.spends = WEIR_NO_LEDGER;
+    record.wire.length = WEIR_HEADER_BYTES + send.head_length + length;
+    weir_record_write(&job->forge->rank[0], &record, headers, WEIR_HEADER_BYTES + send.head_length,
+                      NULL);
+}
+
+STORY(pull_that_was_served)
+{
+    park_operation(job, 0,
+                   (struct weir_park_record){WEIR_WAITER_PUT, WEIR_LACKS_ENTRY, .length = 9000});
+    tell(job, 1, (struct weir_envelope){WEIR_MESSAGE_PULL, .handle = 4, .length = 9000});
+    stream(job, 0, 5000);
+    expect(job, "deadlock never-retried", 0, "was asked to go on here");
+    stream(job, 5000, 4000);
+    expect(job, "deadlock never-retried", 1, "owes it an answer");
+}
+
+STORY(send_that_never_ends)
+{
+    call(job, 1, (struct weir_call_record){WEIR_CALL_PUT, .flags = WEIR_MATCH_ACK, .id = 7});
+    post_for(job, 7, WEIR_PATH_WRITE, WEIR_MESSAGE_NONE);
+    complete(job, 1, WEIR_OK);
+    expect(job, "deadlock never-retried", 1, "send has begun");
+    report(job, WEIR_EVENT_SEND, 7);
+    expect(job, "deadlock never-retried", 1, "send has begun");
+    report(job, WEIR_EVENT_ACK, 7);
+    expect(job, "deadlock application-wait", 0, "nobody is sending");
+}
+
+static void refuse(struct job *job)
+{
+    park_operation(job, 1,
+                   (struct weir_park_record){WEIR_WAITER_INBOX, WEIR_LACKS_BALANCE,
+                                             WEIR_LEDGER_OVERFLOW_BYTES, .length = 8,
+                                             .match_bits = 3});
+}
+
+STORY(refusal_that_outlasts_a_receive)
+{
+    struct weir_park_record entry = {WEIR_WAITER_ENTRY, WEIR_LACKS_MESSAGE, .length = 8,
+                                     .match_bits = 2};
+    refuse(job);
+    park_operation(job, 1, entry);
+    expect(job, "deadlock overflow-full", 1, "has no room to keep");
+    entry.match_bits = 3;
+    park_operation(job, 1, entry);
+    expect(job, "deadlock never-retried", 1, "It has a receive for it now");
+}
+
+STORY(refusal_by_a_rank_whose_wait_is_gone)
+{
+    refuse(job);
+    expect(job, "deadlock overflow-full", 1, "has no room to keep");
+    wrap(job, 1);
+    expect(job, "deadlock", 1, "the records that would say for what are gone");
+}
+
+STORY(close_that_is_in_the_tail)
+{
+    wrap(job, 0);
+    call(job, 0, (struct weir_call_record){WEIR_CALL_CLOSE, .id = 3});
+    expect(job, "deadlock never-retried", 0, "close has begun");
+    wrap(job, 0);
+    expect(job, "deadlock", 0, "or an operation that its transport never ended");
+}
+
+STORY(cycle_whose_history_is_gone)
+{
+    for (uint32_t rank = 0; rank < 2; rank++)
+        park_operation(job, rank, (struct weir_park_record){WEIR_WAITER_ENTRY, WEIR_LACKS_MESSAGE});
+    expect(job, "deadlock application-wait", 0, "every ledger sums.\"");
+    wrap(job, 1);
+    expect(job, "deadlock application-wait", 0, "only trace=full can rule out");
+}
+
+STORY(answer_that_may_have_come)
+{
+    park_operation(job, 0,
+                   (struct weir_park_record){WEIR_WAITER_PUT, WEIR_LACKS_ENTRY, .length = 9000});
+    wrap(job, 0);
+    enter_state(job, 0, WEIR_CONNECTED);
+    expect(job, "deadlock never-retried", 1, "Or the answer came");
+}
+
+STORY(resume_that_is_gone)
+{
+    struct weir_record step = weir_record_of(WEIR_KIND_STATE, 1);
+    step.state = (struct weir_state_record){
+        WEIR_MACHINE_OUTBOX, .to = weir_words_find(weir_outbox_machine.states, "rewinding")};
+    park_operation(job, 0,
+                   (struct weir_park_record){WEIR_WAITER_OUTBOX, WEIR_LACKS_RESUME, .count = 2});
+    put(job, 0, step);
+    expect(job, "deadlock never-retried", 0, "It was told to resume here");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -235,5 +341,13 @@ int main(int argc, char **argv)
     ADD(close_that_is_never_reported);
     ADD(resend_under_another_number);
     ADD(ticket_held_by_no_operation);
+    ADD(pull_that_was_served);
+    ADD(resume_that_is_gone);
+    ADD_IN_FLIGHT(close_that_is_in_the_tail);
+    ADD_IN_FLIGHT(cycle_whose_history_is_gone);
+    ADD_IN_FLIGHT(answer_that_may_have_come);
+    ADD(send_that_never_ends);
+    ADD(refusal_that_outlasts_a_receive);
+    ADD_IN_FLIGHT(refusal_by_a_rank_whose_wait_is_gone);
     return g_test_run();
 }

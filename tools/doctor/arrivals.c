@@ -67,7 +67,7 @@ bool weir_find_lost_arrival(const struct weir_facts *facts, struct weir_verdict 
         weir_facts_recall(facts, note_eager, &arrivals);
     for (const GList *link = arrivals.head; link && !first; link = link->next) {
         const struct weir_record *record = &((const struct arrival *)link->data)->record;
-        if (weir_rank_is_accountable(facts, record->rank) &&
+        if (weir_rank_is_accountable(facts, record->rank, record->seq) &&
             !weir_rank_is_gone(facts, (uint32_t)record->peer) &&
             !weir_is_refusing(facts, record->rank, record->peer))
             first = link->data;
@@ -86,4 +86,42 @@ bool weir_find_lost_arrival(const struct weir_facts *facts, struct weir_verdict 
     }
     g_queue_clear_full(&arrivals, g_free);
     return found;
+}
+
+/* A rank's last empty poll may lie beyond the facts, if those stop at a failure. */
+static bool has_polled_since(const struct weir_facts *facts, uint32_t rank, struct weir_mark mark)
+{
+    const struct weir_rank_facts *about = &facts->ranks[rank];
+    return weir_rank_is_seen(about) && !weir_rank_is_gone(facts, rank) &&
+           about->file.polled.seq >= mark.seq &&
+           (about->file.polled.seq <= about->last.seq || weir_is_long_ago(facts, mark.t));
+}
+
+/* Progress handles each message whose turn has come, and takes its buffer back, before it returns.
+ * With nothing in flight, every message's turn has come. */
+bool weir_find_unhandled(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    WEIR_EACH (struct weir_side, side, weir_books_sides(facts->books)) {
+        const struct weir_side *sender = weir_side_facing(side);
+        if (!sender || !weir_side_is_open(side) || !weir_side_is_open(sender) ||
+            sender->messages_sent != side->messages_arrived)
+            continue;
+        for (int currency = 0; currency < WEIR_CURRENCIES; currency++) {
+            const struct weir_balance *held = &side->ledgers[weir_currencies[currency].held];
+            if (held->value <= 0 || !has_polled_since(facts, side->rank, held->changed))
+                continue;
+            verdict->cause = WEIR_CAUSE_BUFFER_HELD;
+            weir_blame(verdict, side->rank);
+            weir_blame(verdict, side->peer);
+            weir_say(verdict,
+                     "Rank %u's transport took %s from rank %u off the %s lane, and has polled "
+                     "since without finishing with %s.",
+                     side->rank, weir_count_of(held->value, "message").text, side->peer,
+                     weir_lane_name(side->lane), weir_plural(held->value, "it", "them"));
+            weir_cite(verdict, side->rank, held->changed, "It has held %s since here.",
+                      weir_count_of(held->value, weir_currencies[currency].one).text);
+            return true;
+        }
+    }
+    return false;
 }

@@ -68,14 +68,10 @@ static void explain_credits(const struct weir_facts *facts, struct weir_verdict 
 }
 
 /* Only a post that was not inlined can hold a fragment. */
-static bool may_hold(const struct weir_facts *facts, const struct weir_side *side, unsigned ledger)
+static bool holds(const struct weir_facts *facts, const struct weir_side *side, unsigned ledger)
 {
     const struct weir_record *post = weir_facts_buffered_post(facts, side);
-    if (ledger != WEIR_LEDGER_FRAGMENTS)
-        return true;
-    return post ? post->wire.epoch == side->epoch &&
-                      (int32_t)(post->wire.index - side->inbound.posts) > 0
-                : !facts->ranks[side->rank].file.complete;
+    return ledger != WEIR_LEDGER_FRAGMENTS || (post && weir_facts_is_unretired(facts, post));
 }
 
 /* What it lacks comes back only with a completion, and none is due. */
@@ -84,18 +80,27 @@ static void explain_completions(const struct weir_facts *facts, struct weir_verd
 {
     bool shared = park->park.ledger == WEIR_LEDGER_SHARED_BUDGET ||
                   park->park.ledger == WEIR_LEDGER_FRAGMENTS;
+    bool unsure = false;
     weir_conclude(verdict, WEIR_CAUSE_NONE, park->rank, park);
     WEIR_EACH (struct weir_side, side, weir_books_sides(facts->books)) {
         bool own = side->peer == (uint32_t)park->peer && side->lane == park->park.lane;
-        if (side->rank == park->rank && (own || shared) && holds_unsignalled(side) &&
-            may_hold(facts, side, park->park.ledger)) {
+        if (side->rank != park->rank || !(own || shared) || !holds_unsignalled(side))
+            continue;
+        if (holds(facts, side, park->park.ledger)) {
             verdict->cause = WEIR_CAUSE_UNSIGNALLED;
             cite_unsignalled(verdict, side);
         }
+        unsure |=
+            !weir_facts_buffered_post(facts, side) && !weir_rank_is_whole(facts, side->rank, 1);
     }
     struct weir_balance balance = balance_lacked(facts, park);
     if (verdict->cause != WEIR_CAUSE_NONE || balance.issued <= 0)
         return;
+    if (unsure) {
+        weir_say(verdict, " They are lost, or held by posts that asked for no completion; the "
+                          "records that would say which are gone.");
+        return;
+    }
     verdict->cause = WEIR_CAUSE_CREDIT_LEAKED;
     weir_cite(
         verdict, park->rank, balance.changed,
@@ -193,9 +198,23 @@ static const struct weir_record *deepest_parked(const struct weir_facts *facts)
     return deepest;
 }
 
+/* That is better told from the side of the queue that waits for them. */
+static bool lacks_held_credits(const struct weir_facts *facts, const struct weir_record *park)
+{
+    struct weir_circuit circuit;
+    return park && park->park.waiter == WEIR_WAITER_LANE &&
+           park->park.ledger == WEIR_LEDGER_PEER_CREDITS &&
+           weir_circuit_of(
+               weir_books_side(facts->books, park->rank, (uint32_t)park->peer, park->park.lane),
+               WEIR_CREDITS, &circuit) &&
+           circuit.held.value > 0;
+}
+
 bool weir_find_blockage(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     const struct weir_record *deepest = deepest_parked(facts), *room = NULL;
+    if (!lacks_held_credits(facts, deepest) && weir_find_unhandled(facts, verdict))
+        return true;
     bool lanes_clear = !deepest || deepest->park.waiter != WEIR_WAITER_LANE;
     if (lanes_clear && (weir_find_unsignalled_transfer(facts, verdict) ||
                         weir_find_matching_fault(facts, verdict)))

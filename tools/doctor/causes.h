@@ -19,6 +19,9 @@ void weir_cite_receives(const struct weir_facts *facts, struct weir_verdict *ver
 /* repeats.c: a breach of the protocol that is the receiver's own. This one too sets the kind. */
 bool weir_explain_repeat(const struct weir_facts *facts, struct weir_verdict *verdict,
                          const struct weir_record *failure);
+/* repeats.c: likewise, a message that is called out of sequence though none is missing. */
+bool weir_explain_false_gap(const struct weir_facts *facts, struct weir_verdict *verdict,
+                            const struct weir_failure *failure);
 /* timeouts.c: whether the peer was away, or heard and did not answer. */
 void weir_explain_timeout(const struct weir_facts *facts, struct weir_verdict *verdict,
                           const struct weir_record *timeout);
@@ -50,6 +53,8 @@ void weir_explain_refusal(const struct weir_facts *facts, struct weir_verdict *v
 bool weir_find_lost_event_slots(const struct weir_facts *facts, struct weir_verdict *verdict);
 /* tickets.c: a rank may start no operation, though fewer than max_operations are open. */
 bool weir_find_lost_tickets(const struct weir_facts *facts, struct weir_verdict *verdict);
+/* arrivals.c: a message that came, and still has its buffer. */
+bool weir_find_unhandled(const struct weir_facts *facts, struct weir_verdict *verdict);
 /* arrivals.c: an eager message that came, and is nowhere. */
 bool weir_find_lost_arrival(const struct weir_facts *facts, struct weir_verdict *verdict);
 /* dropped.c: an operation that only a completion can end, and that asked for none. */
@@ -92,8 +97,8 @@ bool weir_visit_motions(const struct weir_facts *facts, weir_motion_visitor *vis
 /* standstill.c: a message that cannot land, since no receive is posted for it. Sets the kind too.
  */
 bool weir_find_dry_queue(const struct weir_facts *facts, struct weir_verdict *verdict);
-/* That, a rank with work waiting that does not poll, a handshake with no timer, or a lost message.
- */
+/* That, a rank with work waiting that does not poll, a handshake or a retry with no timer, or a
+ * lost message. */
 bool weir_find_standstill(const struct weir_facts *facts, struct weir_verdict *verdict);
 
 #endif

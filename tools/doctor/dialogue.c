@@ -4,8 +4,9 @@
 #include "transport/endpoint_machine.h"
 
 enum {
-    FLOWING = 0, /* An outbox's first state. */
-    RESUMING = 2 /* An inbox's third. */
+    FLOWING = 0,   /* An outbox's first state. */
+    REWINDING = 2, /* Its third. */
+    RESUMING = 2   /* An inbox's third. */
 };
 
 struct entry {
@@ -71,6 +72,9 @@ static void note_message(struct weir_dialogue *dialogue, const struct weir_recor
             dialogue->numbered = envelope->number + 1;
             dialogue->asked = mark;
         }
+        if (type == WEIR_MESSAGE_FRAGMENT && envelope->number == dialogue->puller &&
+            envelope->offset + record->wire.length - record->extra == dialogue->pulled)
+            dialogue->prompted = (struct weir_mark){0};
         return;
     }
     /* The two lanes' counts can overtake each other. */
@@ -79,8 +83,11 @@ static void note_message(struct weir_dialogue *dialogue, const struct weir_recor
     dialogue->heard = mark;
     if (type == WEIR_MESSAGE_REFUSE || type == WEIR_MESSAGE_RESUME)
         dialogue->resumed = type == WEIR_MESSAGE_RESUME ? mark : (struct weir_mark){0};
-    if (type == WEIR_MESSAGE_PULL || type == WEIR_MESSAGE_OFFER)
+    if (type == WEIR_MESSAGE_PULL || type == WEIR_MESSAGE_OFFER) {
         dialogue->prompted = mark;
+        dialogue->puller = envelope->handle;
+        dialogue->pulled = envelope->length;
+    }
 }
 
 /* A failure starts the counts again, and a rewind takes back what was refused. */
@@ -91,6 +98,10 @@ static void note_step(GHashTable *dialogues, const struct weir_record *step)
     } else if (step->state.machine == WEIR_MACHINE_OUTBOX && step->state.to == FLOWING) {
         struct weir_dialogue *dialogue = dialogue_for(dialogues, step);
         dialogue->numbered = dialogue->accepted;
+    } else if (step->state.machine == WEIR_MACHINE_OUTBOX && step->state.to == REWINDING) {
+        /* A flight trace keeps this step when it has lost the RESUME. */
+        struct weir_dialogue *dialogue = dialogue_for(dialogues, step);
+        dialogue->resumed = dialogue->resumed.seq ? dialogue->resumed : weir_mark_of(step);
     } else if (step->state.machine == WEIR_MACHINE_INBOX) {
         dialogue_for(dialogues, step)->relented =
             step->state.to == RESUMING ? weir_mark_of(step) : (struct weir_mark){0};

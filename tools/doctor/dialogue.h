@@ -12,7 +12,9 @@ struct weir_dialogue {
     struct weir_mark asked;      /* The post of the last. */
     struct weir_mark heard;      /* The last arrival of any sort... */
     struct weir_mark resumed;    /* ...of a RESUME that no REFUSE has followed... */
-    struct weir_mark prompted;   /* ...and of a PULL or an OFFER, after which it is to act. */
+    struct weir_mark prompted;   /* ...and of a PULL or an OFFER, while it has yet to act. */
+    uint32_t puller;             /* That PULL's handle... */
+    uint64_t pulled;             /* ...and how many bytes it asked for. */
     struct weir_mark
         relented; /* When it stopped refusing, if the refused message has not come again. */
 };

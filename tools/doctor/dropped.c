@@ -2,14 +2,20 @@
  * so it is found by what is missing. */
 #include "doctor/causes.h"
 
-static bool is_queued(const struct weir_facts *facts, const struct weir_record *call)
+static struct weir_subject way_of(const struct weir_record *record)
 {
+    return (struct weir_subject){0, record->rank, record->peer};
+}
+
+/* For each rank and peer, one of the queues between them that is parked. */
+static GHashTable *index_queues(const struct weir_facts *facts)
+{
+    GHashTable *queues = weir_latest_new();
     WEIR_EACH (struct weir_record, park, facts->parked)
-        if (weir_is_about(park, call->rank, call->peer) &&
-            (park->park.waiter == WEIR_WAITER_LANE || park->park.waiter == WEIR_WAITER_OUTBOX ||
-             park->park.waiter == WEIR_WAITER_ATOMIC))
-            return true;
-    return false;
+        if (park->park.waiter == WEIR_WAITER_LANE || park->park.waiter == WEIR_WAITER_OUTBOX ||
+            park->park.waiter == WEIR_WAITER_ATOMIC)
+            weir_latest_keep(queues, way_of(park), park);
+    return queues;
 }
 
 static bool comes_before(const struct weir_record *record, const struct weir_record *other)
@@ -21,10 +27,11 @@ static bool comes_before(const struct weir_record *record, const struct weir_rec
 static bool find_unposted(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
     g_autoptr(GPtrArray) calls = weir_promises_unposted(facts->promises);
+    g_autoptr(GHashTable) queues = index_queues(facts);
     const struct weir_record *first = NULL;
     WEIR_EACH (struct weir_record, call, calls)
-        if (comes_before(call, first) && weir_rank_is_accountable(facts, call->rank) &&
-            !is_queued(facts, call))
+        if (comes_before(call, first) && weir_rank_is_accountable(facts, call->rank, call->seq) &&
+            !weir_latest_find(queues, way_of(call)))
             first = call;
     if (!first)
         return false;
@@ -57,21 +64,13 @@ static void note_step(const struct weir_moment *moment, void *user)
 static const struct weir_record *first_unended(const struct weir_facts *facts)
 {
     g_autoptr(GPtrArray) calls = weir_promises_unended(facts->promises);
+    g_autoptr(GHashTable) queues = index_queues(facts);
     const struct weir_record *first = NULL;
     WEIR_EACH (struct weir_record, call, calls)
-        if (comes_before(call, first) && weir_rank_is_accountable(facts, call->rank) &&
-            !weir_facts_entry_waits(facts, call) && !is_queued(facts, call))
+        if (comes_before(call, first) && weir_rank_is_accountable(facts, call->rank, call->seq) &&
+            !weir_facts_call_waits(facts, call) && !weir_latest_find(queues, way_of(call)))
             first = call;
     return weir_all_have_polled(facts) ? first : NULL;
-}
-
-/* With nothing due, a post that has not been retired asked for no completion. */
-static bool is_unretired(const struct weir_facts *facts, const struct weir_record *post)
-{
-    const struct weir_side *side =
-        weir_books_side(facts->books, post->rank, (uint32_t)post->peer, post->wire.lane);
-    return side && weir_side_is_open(side) && side->epoch == post->wire.epoch &&
-           (int32_t)(post->wire.index - side->inbound.posts) > 0;
 }
 
 /* The last step of an operation that has begun, and that neither ends nor waits. */
@@ -96,6 +95,8 @@ static void cite_steps(struct weir_verdict *verdict, const struct last_step *ste
 static const char *name_of(const struct weir_record *call)
 {
     return call->call.call == WEIR_CALL_APPEND  ? "receive"
+           : call->call.call == WEIR_CALL_PUT   ? "send"
+           : call->call.call == WEIR_CALL_GET   ? "get"
            : call->call.call == WEIR_CALL_CLOSE ? "close"
                                                 : "one-sided operation";
 }
@@ -105,7 +106,7 @@ bool weir_find_unsignalled_transfer(const struct weir_facts *facts, struct weir_
     struct last_step step;
     const struct weir_record *post = &step.record;
     if (!find_last_step(facts, &step) || post->kind != WEIR_KIND_POST ||
-        post->wire.type != WEIR_MESSAGE_NONE || !is_unretired(facts, post))
+        post->wire.type != WEIR_MESSAGE_NONE || !weir_facts_is_unretired(facts, post))
         return false;
     weir_conclude(verdict, WEIR_CAUSE_UNSIGNALLED, post->rank, post);
     weir_say(verdict, "Rank %u's %s ends only when its %s completes, and no completion is due.",

@@ -103,7 +103,7 @@ bool weir_find_lost_event_slots(const struct weir_facts *facts, struct weir_verd
     int64_t examined = -1; /* The refusals come by rank. */
     WEIR_EACH (struct weir_record, park, facts->refusals) {
         if (park->park.ledger != WEIR_LEDGER_EVENT_SLOTS || park->rank == examined ||
-            !weir_rank_is_accountable(facts, park->rank) || !weir_all_have_polled(facts))
+            !weir_rank_is_accountable(facts, park->rank, 1) || !weir_all_have_polled(facts))
             continue;
         examined = park->rank;
         const struct weir_record *slots =

@@ -58,6 +58,14 @@ const struct weir_record *weir_facts_buffered_post(const struct weir_facts *fact
                                                                  WEIR_KIND_POST, 0, side->lane});
 }
 
+bool weir_facts_is_unretired(const struct weir_facts *facts, const struct weir_record *post)
+{
+    const struct weir_side *side =
+        weir_books_side(facts->books, post->rank, (uint32_t)post->peer, post->wire.lane);
+    return side && weir_side_is_open(side) && side->epoch == post->wire.epoch &&
+           (int32_t)(post->wire.index - side->inbound.posts) > 0;
+}
+
 static struct weir_subject waiter_of(const struct weir_record *record)
 {
     const struct weir_park_record *park = &record->park;
@@ -67,21 +75,26 @@ static struct weir_subject waiter_of(const struct weir_record *record)
                                  WEIR_KIND_PARK,          park->waiter, park->lane};
 }
 
-bool weir_facts_entry_waits(const struct weir_facts *facts, const struct weir_record *call)
+bool weir_facts_call_waits(const struct weir_facts *facts, const struct weir_record *call)
 {
     struct weir_record park = {.rank = call->rank, .peer = call->peer};
-    park.park =
-        (struct weir_park_record){WEIR_WAITER_ENTRY, .lane = WEIR_NO_LANE, .id = call->call.id};
+    enum weir_waiter waiter = call->call.call == WEIR_CALL_PUT   ? WEIR_WAITER_PUT
+                              : call->call.call == WEIR_CALL_GET ? WEIR_WAITER_GET
+                                                                 : WEIR_WAITER_ENTRY;
+    park.park = (struct weir_park_record){waiter, .lane = WEIR_NO_LANE, .id = call->call.id};
     return weir_latest_find(facts->latest, waiter_of(&park)) != NULL;
 }
 
 static void note_program(struct weir_rank_facts *rank, const struct weir_moment *moment)
 {
     const struct weir_record *record = &moment->record;
+    if (record->seq != rank->last.seq + 1)
+        rank->whole_from = record->seq;
     rank->last = *record;
-    rank->records++;
-    if (record->kind == WEIR_KIND_PROGRESS)
+    if (record->kind == WEIR_KIND_PROGRESS) {
+        rank->input_before = rank->last_input;
         rank->last_input = rank->last_progress = record->seq;
+    }
     if (record->kind == WEIR_KIND_PROGRAM) {
         rank->program = *record;
         rank->program.program.label[sizeof record->program.label - 1] = '\0';
@@ -308,11 +321,15 @@ struct weir_facts *weir_facts_gather_before_failure(const struct weir_trace *tra
 {
     struct weir_facts *facts = gather(trace, false, UINT64_MAX);
     for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
-        const struct weir_rank_facts *about = &facts->ranks[rank];
-        if (about->file.present && (!about->records || about->records != about->last.seq)) {
+        struct weir_rank_facts *about = &facts->ranks[rank];
+        if (about->file.present && (!about->last.seq || about->whole_from)) {
             weir_facts_free(facts);
             return NULL;
         }
+        /* The timeout itself is no sign of life, though the rank may never poll again after it. */
+        if (about->last.kind == WEIR_KIND_TIMER && about->last.seq == about->last_progress + 1 &&
+            about->last.timer.timer != WEIR_TIMER_RETRY)
+            about->last_input = about->input_before;
     }
     return facts;
 }

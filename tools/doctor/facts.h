@@ -15,7 +15,8 @@ struct weir_rank_facts {
     struct weir_trace_rank file;
     struct weir_record last, program; /* `seq` is 0 if there is none. */
     uint64_t last_input, last_progress;
-    uint64_t records; /* As many as `last.seq`, unless a flight trace has dropped some. */
+    uint64_t input_before; /* The one before the last. */
+    uint64_t whole_from;   /* No record is lost from this `seq` on. */
     bool freed, draining, killed;
 };
 
@@ -101,8 +102,11 @@ const struct weir_record *weir_facts_device_call(const struct weir_facts *facts,
 const struct weir_record *weir_facts_buffered_post(const struct weir_facts *facts,
                                                    const struct weir_side *side);
 
-/* Whether the entry that this call appended is still waiting for a message. */
-bool weir_facts_entry_waits(const struct weir_facts *facts, const struct weir_record *call);
+/* With nothing due, a post that has not been retired asked for no completion. */
+bool weir_facts_is_unretired(const struct weir_facts *facts, const struct weir_record *post);
+
+/* Whether the entry, put or get that this call started is parked. */
+bool weir_facts_call_waits(const struct weir_facts *facts, const struct weir_record *call);
 
 static inline bool weir_is_about(const struct weir_record *record, int64_t rank, int64_t peer)
 {
@@ -137,11 +141,20 @@ static inline bool weir_rank_is_idle(const struct weir_rank_facts *rank)
     return rank->freed || (rank->file.polled.seq && rank->file.polled.seq >= rank->last_input);
 }
 
-/* What is not in its records did not happen, and is not about to. */
-static inline bool weir_rank_is_accountable(const struct weir_facts *facts, uint32_t rank)
+/* The trace has all of the rank's records from `seq` on, as a flight trace has in its tail. */
+static inline bool weir_rank_is_whole(const struct weir_facts *facts, uint32_t rank, uint64_t seq)
 {
     const struct weir_rank_facts *about = &facts->ranks[rank];
-    return about->file.complete && !about->freed && !about->killed && weir_rank_is_idle(about);
+    return about->file.complete || (weir_rank_is_seen(about) && about->whole_from <= seq);
+}
+
+/* From `seq` on, what is not in its records did not happen, and is not about to. */
+static inline bool weir_rank_is_accountable(const struct weir_facts *facts, uint32_t rank,
+                                            uint64_t seq)
+{
+    const struct weir_rank_facts *about = &facts->ranks[rank];
+    return weir_rank_is_whole(facts, rank, seq) && !about->freed && !about->killed &&
+           weir_rank_is_idle(about);
 }
 
 /* No rank is unseen, or has anything still to take in. */

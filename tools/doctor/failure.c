@@ -171,21 +171,26 @@ static void cite_undelivered(const struct weir_facts *facts, struct weir_verdict
 
 /* An error says what broke. The records before it may say why. */
 static void explain_root(const struct weir_facts *facts, struct weir_verdict *verdict,
-                         const struct weir_record *root)
+                         const struct weir_failure *failure)
 {
+    const struct weir_record *root = &failure->record;
     enum weir_cause cause = cause_of(root->failure.status);
     if (facts->stale.peer_state.seq && cause != WEIR_CAUSE_CORRUPTION) {
         explain_stale_request(verdict, &facts->stale);
         return;
     }
     bool with_peer = root->peer >= 0 && !root->failure.program;
-    if (with_peer && root->failure.status == WEIR_ERR_PROTOCOL &&
-        weir_explain_repeat(facts, verdict, root))
+    bool breach = with_peer && root->failure.status == WEIR_ERR_PROTOCOL;
+    if (breach && (weir_explain_repeat(facts, verdict, root) ||
+                   weir_explain_false_gap(facts, verdict, failure)))
         return;
     bool unready = (cause == WEIR_CAUSE_NOT_CONNECTED || cause == WEIR_CAUSE_NONE) && with_peer &&
                    (explain_unready_qp(facts, verdict, root->rank, root->peer) ||
                     explain_unready_qp(facts, verdict, (uint32_t)root->peer, (int32_t)root->rank));
     explain_failure(verdict, root);
+    if (breach)
+        weir_say(verdict, " That is rank %u's word, and the fault may be at either end.",
+                 root->rank);
     if (root->failure.status == WEIR_ERR_TIMEOUT && root->peer >= 0)
         weir_explain_timeout(facts, verdict, root);
     if (unready)
@@ -227,7 +232,7 @@ bool weir_find_failure(const struct weir_facts *facts, struct weir_verdict *verd
     if (dead >= 0)
         explain_death(facts, verdict, (uint32_t)dead);
     else
-        explain_root(facts, verdict, &root->record);
+        explain_root(facts, verdict, root);
     if (!root)
         return true;
     weir_blame(verdict, root->record.rank);

@@ -41,6 +41,8 @@ void weir_explain_refusal(const struct weir_facts *facts, struct weir_verdict *v
              "behind it.",
              park->rank, events ? "in its event queue for" : "to keep",
              weir_operation_phrase(park).text, park->peer);
+    weir_say_unchecked(verdict, facts,
+                       events ? "some of the queue's slots" : "a message or an operation");
     weir_cite(verdict, park->rank, weir_mark_of(park), "It was refused here. %s",
               events ? "Poll the queue, or give it more slots."
                      : "Receive earlier, or raise overflow_bytes.");

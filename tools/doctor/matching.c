@@ -1,6 +1,6 @@
 /* Before the program is blamed for a wait, the layers above the lanes must have done their part.
  * With nothing moving, each of these holds, and one that does not is the transport's doing:
- *   - No receive matches an unexpected message.
+ *   - No receive matches an unexpected message, or one that was refused for want of memory.
  *   - A long send that waits for its receive is among the peer's unexpected messages.
  *   - Nothing waits for an answer, since the peer's transport gives those by itself.
  *   - An outbox is held up only while its peer refuses.
@@ -47,7 +47,7 @@ static void explain_window(const struct weir_facts *facts, struct weir_verdict *
                            const struct weir_record *park, const struct weir_record *window)
 {
     struct weir_dialogue said = weir_dialogue_of(facts->dialogues, park->rank, park->peer);
-    bool known = said.asked.seq && (said.heard.seq || facts->ranks[park->rank].file.complete);
+    bool known = said.asked.seq && (said.heard.seq || weir_rank_is_whole(facts, park->rank, 1));
     int64_t out = (int32_t)(said.numbered - said.accepted);
     int64_t missing = (int32_t)window->credit.issued - out;
     weir_explain_park(verdict, park, weir_queue_phrase(park).text, NULL, NULL);
@@ -66,6 +66,8 @@ static void explain_window(const struct weir_facts *facts, struct weir_verdict *
         weir_cite(verdict, park->rank, said.asked,
                   "Rank %d has taken in %s, up to this one, and has not said that it accepted %s.",
                   park->peer, weir_count_of(out, "message").text, weir_plural(out, "it", "them"));
+    else
+        weir_say(verdict, " The records that would say which end has the places are gone.");
 }
 
 static void explain_pause(const struct weir_facts *facts, struct weir_verdict *verdict,
@@ -112,6 +114,9 @@ static void explain_silence(const struct weir_facts *facts, struct weir_verdict 
              own_turn ? "Rank %d's transport has answered, and nothing has followed."
                       : "Rank %d's transport owes it an answer, and has none queued.",
              park->peer);
+    if (!own_turn && !weir_rank_is_whole(facts, park->rank, park->seq))
+        weir_say(verdict, " Or the answer came and rank %u did not act: those records are gone.",
+                 park->rank);
     weir_cite(verdict, park->rank, weir_mark_of(park), "It has waited since here.");
     if (own_turn)
         weir_cite(verdict, park->rank, prompted, "Rank %u was asked to go on here.", park->rank);
@@ -162,13 +167,38 @@ static bool is_kept(const GPtrArray *unexpected, const struct weir_record *put)
 }
 
 /* A receive that is too short may have been told not to truncate, so it proves nothing. */
+static bool matches(const struct weir_record *entry, const struct weir_record *message)
+{
+    return (entry->peer < 0 || entry->peer == message->peer) &&
+           !((entry->park.match_bits ^ message->park.match_bits) & ~entry->park.ignore_bits) &&
+           entry->park.length >= message->park.length;
+}
+
+/* A message that has a receive needs no room to be kept in. */
+static bool explain_needless_refusal(const struct weir_facts *facts, struct weir_verdict *verdict,
+                                     const struct weir_record *entry)
+{
+    WEIR_EACH (struct weir_record, refusal, facts->refusals) {
+        if (refusal->rank != entry->rank || refusal->park.ledger != WEIR_LEDGER_OVERFLOW_BYTES ||
+            !matches(entry, refusal))
+            continue;
+        conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, true, refusal);
+        weir_say(verdict,
+                 "Rank %u refused a %s for want of room. It has a receive for it now, but has not "
+                 "asked rank %d to send again.",
+                 entry->rank, weir_operation_phrase(refusal).text, refusal->peer);
+        weir_cite(verdict, entry->rank, weir_mark_of(refusal), "It was refused here.");
+        weir_cite(verdict, entry->rank, weir_mark_of(entry), "The receive was posted here.");
+        return true;
+    }
+    return false;
+}
+
 static bool explain_missed_match(struct weir_verdict *verdict, const struct weir_record *entry,
                                  const GPtrArray *unexpected)
 {
     WEIR_EACH (struct weir_record, message, unexpected) {
-        if ((entry->peer >= 0 && entry->peer != message->peer) ||
-            (entry->park.match_bits ^ message->park.match_bits) & ~entry->park.ignore_bits ||
-            entry->park.length < message->park.length)
+        if (!matches(entry, message))
             continue;
         conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, true, message);
         weir_say(verdict,
@@ -199,7 +229,8 @@ bool weir_find_matching_fault(const struct weir_facts *facts, struct weir_verdic
     WEIR_EACH (struct weir_record, park, facts->parked) {
         const struct weir_park_record *about = &park->park;
         if (about->waiter == WEIR_WAITER_ENTRY && is_at_rest(facts, park->rank) &&
-            explain_missed_match(verdict, park, unexpected->pdata[park->rank]))
+            (explain_missed_match(verdict, park, unexpected->pdata[park->rank]) ||
+             explain_needless_refusal(facts, verdict, park)))
             return true;
         bool long_send = about->waiter == WEIR_WAITER_PUT && about->lacks == WEIR_LACKS_ENTRY;
         if (!(long_send || about->lacks == WEIR_LACKS_ANSWER) || !has_no_excuse(facts, park) ||

@@ -55,7 +55,8 @@ static bool must_end(const struct weir_call_record *call)
     if (call->call == WEIR_CALL_APPEND)
         return !(call->flags &
                  (WEIR_MATCH_PERSISTENT | WEIR_MATCH_MANAGE_LOCAL | WEIR_MATCH_OVERFLOW));
-    return call->call == WEIR_CALL_CLOSE ||
+    return call->call == WEIR_CALL_CLOSE || call->call == WEIR_CALL_PUT ||
+           call->call == WEIR_CALL_GET ||
            (call->call >= WEIR_CALL_RMA_PUT && call->call <= WEIR_CALL_FLUSH);
 }
 
@@ -83,13 +84,24 @@ static gboolean is_of_rank(void *key, G_GNUC_UNUSED void *value, void *rank)
     return ((const struct weir_record *)key)->rank == GPOINTER_TO_UINT(rank);
 }
 
+/* A put that asked for an ACK reports its SEND on the way. */
+static bool ends_its_call(GHashTable *unended, const struct weir_record *event)
+{
+    if (event->event.type != WEIR_EVENT_SEND)
+        return event->event.type != WEIR_EVENT_LINK;
+    const struct weir_record *call = g_hash_table_lookup(
+        unended, &(struct weir_record){
+                     .rank = event->rank, .call.id = event->event.id, .kind = WEIR_KIND_CALL});
+    return !call || !(call->call.flags & WEIR_MATCH_ACK);
+}
+
 static void note_ending(GHashTable *unended, const struct weir_record *record)
 {
     if (record->kind == WEIR_KIND_CALL && must_end(&record->call))
         keep(unended, record);
     else if (record->kind == WEIR_KIND_CALL && record->call.call == WEIR_CALL_UNLINK)
         fulfil(unended, record->rank, record->call.id);
-    else if (record->kind == WEIR_KIND_EVENT && record->event.type != WEIR_EVENT_LINK)
+    else if (record->kind == WEIR_KIND_EVENT && ends_its_call(unended, record))
         fulfil(unended, record->rank, record->event.id);
     else if (record->kind == WEIR_KIND_ENTER && record->handler.handler == WEIR_HANDLER_DONE)
         fulfil(unended, record->rank, record->handler.id);

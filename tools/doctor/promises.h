@@ -15,7 +15,7 @@ void weir_promises_note(struct weir_promises *promises, const struct weir_record
 
 /* The calls whose operations have been neither posted nor ended, in no order. To be unreffed. */
 GPtrArray *weir_promises_unposted(const struct weir_promises *promises);
-/* Likewise the receives, closes and one-sided operations that have not ended. */
+/* Likewise the sends, gets, receives, closes and one-sided operations that have not ended. */
 GPtrArray *weir_promises_unended(const struct weir_promises *promises);
 /* For a parked lane: its retry timer's record, if that fired and nothing was then tried. */
 const struct weir_record *weir_promises_spent_timer(const struct weir_promises *promises,

@@ -166,3 +166,17 @@ void weir_cite_pending(struct weir_verdict *verdict, const struct weir_facts *fa
     weir_cite(verdict, rank, latest, "Messages pending at rank %u, to or from rank %u: %s.", rank,
               peer, list->str);
 }
+
+void weir_say_unchecked(struct weir_verdict *verdict, const struct weir_facts *facts,
+                        const char *lost)
+{
+    for (guint i = 0; i < verdict->ranks->len; i++) {
+        if (weir_rank_is_whole(facts, g_array_index(verdict->ranks, uint32_t, i), 1))
+            continue;
+        weir_say(verdict,
+                 " Older records are gone, so only trace=full can rule out that the transport lost "
+                 "%s.",
+                 lost);
+        return;
+    }
+}

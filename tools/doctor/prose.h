@@ -56,6 +56,11 @@ struct weir_phrase weir_operation_phrase(const struct weir_record *park);
 /* "Rank 0 has 12 sends to rank 1 waiting for a credit on the high lane". */
 struct weir_phrase weir_queue_phrase(const struct weir_record *park);
 
+/* For a verdict that blames the program. If the blamed ranks' records are not all there, says that
+ * the transport may have `lost` something. */
+void weir_say_unchecked(struct weir_verdict *verdict, const struct weir_facts *facts,
+                        const char *lost);
+
 /* Cites what `rank` still has to do with `peer`, if anything. */
 void weir_cite_pending(struct weir_verdict *verdict, const struct weir_facts *facts, uint32_t rank,
                        uint32_t peer);

@@ -44,7 +44,7 @@ bool weir_explain_repeat(const struct weir_facts *facts, struct weir_verdict *ve
                          const struct weir_record *failure)
 {
     struct search search = {failure};
-    if (!facts->ranks[failure->peer].file.complete)
+    if (!weir_rank_is_whole(facts, (uint32_t)failure->peer, 1))
         return false;
     weir_facts_recall(facts, find_last_arrival, &search);
     if (search.rejected.seq)
@@ -63,4 +63,63 @@ bool weir_explain_repeat(const struct weir_facts *facts, struct weir_verdict *ve
     weir_cite(verdict, failure->rank, weir_mark_of(&search.earlier), "It had been taken here.");
     weir_cite(verdict, search.post.rank, weir_mark_of(&search.post), "This is its one post.");
     return true;
+}
+
+/* The numbers that have arrived on one lane, in its latest epoch. */
+struct sequence {
+    const struct weir_record *failure;
+    unsigned lane;
+    struct weir_record last;
+    uint64_t count, sum;
+    uint64_t next[2]; /* One above the last by SEND, and by ring. */
+    bool went_back;
+};
+
+static void note_number(const struct weir_moment *moment, void *user)
+{
+    struct sequence *sequence = user;
+    const struct weir_record *record = &moment->record, *failure = sequence->failure;
+    if (record->kind != WEIR_KIND_ARRIVE || !weir_is_about(record, failure->rank, failure->peer) ||
+        record->seq > failure->seq || record->wire.lane != sequence->lane)
+        return;
+    if (record->wire.epoch != sequence->last.wire.epoch)
+        *sequence = (struct sequence){failure, sequence->lane};
+    uint64_t *next = &sequence->next[record->wire.path == WEIR_PATH_RING];
+    sequence->went_back |= record->wire.number < *next;
+    *next = (uint64_t)record->wire.number + 1;
+    sequence->count++;
+    sequence->sum += record->wire.number;
+    sequence->last = *record;
+}
+
+static bool is_unbroken(const struct sequence *sequence)
+{
+    uint64_t count = sequence->count;
+    return count && !sequence->went_back && count == MAX(sequence->next[0], sequence->next[1]) &&
+           sequence->sum == count * (count - 1) / 2;
+}
+
+bool weir_explain_false_gap(const struct weir_facts *facts, struct weir_verdict *verdict,
+                            const struct weir_failure *failure)
+{
+    const struct weir_record *record = &failure->record;
+    for (unsigned lane = 0; lane < WEIR_LANES; lane++) {
+        struct sequence sequence = {record, lane};
+        struct weir_phrase charge = weir_phrase("%s lane is out of sequence", weir_lane_name(lane));
+        if (g_str_has_suffix(failure->text, charge.text))
+            weir_facts_recall(facts, note_number, &sequence);
+        if (!is_unbroken(&sequence))
+            continue;
+        verdict->kind = WEIR_VERDICT_VIOLATION;
+        weir_conclude(verdict, WEIR_CAUSE_CORRUPTION, record->rank, record);
+        weir_say(
+            verdict,
+            "Rank %u rejected a message from rank %d as out of sequence, but all of messages 0 "
+            "to %" PRIu64 " on the %s lane had arrived, in order on each path.",
+            record->rank, record->peer, sequence.count - 1, weir_lane_name(lane));
+        weir_cite(verdict, record->rank, weir_mark_of(&sequence.last),
+                  "The last to come was this.");
+        return true;
+    }
+    return false;
 }

@@ -101,6 +101,32 @@ static bool blame_lost_timer(const struct weir_facts *facts, const struct weir_m
     return true;
 }
 
+static bool is_not_a_timer(WEIR_UNUSED const struct weir_facts *facts,
+                           const struct weir_motion *motion, WEIR_UNUSED void *user)
+{
+    return motion->what != WEIR_MOTION_TIMER;
+}
+
+/* Likewise for a lane's retry timer, which is never set more than milliseconds ahead. */
+static bool blame_lost_retry(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    bool only_timers = !weir_visit_motions(facts, is_not_a_timer, NULL);
+    WEIR_EACH (struct weir_record, park, facts->parked) {
+        const struct weir_rank_facts *about = &facts->ranks[park->rank];
+        bool ran_out = facts->info->virtual_time && about->file.closed && only_timers;
+        if (park->park.waiter != WEIR_WAITER_LANE || park->park.lacks != WEIR_LACKS_RETRY ||
+            !weir_rank_is_seen(about) || !weir_rank_is_idle(about) ||
+            (!ran_out && about->file.polled.t < about->last.t + WEIR_SECOND))
+            continue;
+        verdict->kind = ran_out ? WEIR_VERDICT_DEADLOCK : WEIR_VERDICT_STALLED;
+        weir_conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, park->rank, park);
+        weir_say(verdict, "%s, and no timer is set for it.", weir_queue_phrase(park).text);
+        weir_cite(verdict, park->rank, weir_mark_of(park), "The queue was last parked here.");
+        return true;
+    }
+    return false;
+}
+
 struct lost_write {
     const struct weir_side *sender;
     uint32_t place; /* Among the lane's ring writes, counted down to 0. */
@@ -190,5 +216,6 @@ bool weir_find_standstill(const struct weir_facts *facts, struct weir_verdict *v
     return weir_find_dry_queue(facts, verdict) ||
            weir_visit_motions(facts, blame_sleeper, verdict) ||
            weir_visit_motions(facts, blame_lost_timer, verdict) ||
+           blame_lost_retry(facts, verdict) ||
            weir_visit_motions(facts, blame_lost_message, verdict);
 }

@@ -38,7 +38,7 @@ bool weir_find_lost_tickets(const struct weir_facts *facts, struct weir_verdict 
 {
     WEIR_EACH (struct weir_record, tickets, facts->ledgers) {
         if (tickets->credit.ledger != WEIR_LEDGER_OPERATIONS || tickets->credit.value != 0 ||
-            !weir_rank_is_accountable(facts, tickets->rank))
+            !weir_rank_is_accountable(facts, tickets->rank, 1))
             continue;
         int64_t held = most_held(facts, tickets->rank);
         if (held >= tickets->credit.issued)

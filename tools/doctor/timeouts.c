@@ -8,6 +8,7 @@ struct half {
     const struct weir_record *state;
     unsigned fins_posted, fins_arrived;
     struct weir_mark last_fin;
+    struct weir_record unsignalled[WEIR_LANES]; /* Its FINs that asked for no completion. */
     bool drained;
 };
 
@@ -26,6 +27,8 @@ static void note(const struct weir_moment *moment, void *user)
     half->fins_posted += record->kind == WEIR_KIND_POST;
     half->fins_arrived += record->kind == WEIR_KIND_ARRIVE;
     half->last_fin = weir_mark_of(record);
+    if (record->kind == WEIR_KIND_POST && !record->wire.signalled && record->wire.lane < WEIR_LANES)
+        half->unsignalled[record->wire.lane] = *record;
 }
 
 static bool keeps_it_waiting(WEIR_UNUSED const struct weir_facts *facts,
@@ -51,6 +54,19 @@ static bool explain_half(const struct weir_facts *facts, struct weir_verdict *ve
     WEIR_EACH (struct weir_record, park, facts->parked)
         if (owes_fins && park->park.waiter == WEIR_WAITER_LANE && weir_is_about(park, rank, peer))
             return false;
+    for (unsigned lane = 0; lane < WEIR_LANES && !owes_fins; lane++) {
+        const struct weir_record *fin = &half.unsignalled[lane];
+        if (!fin->seq || !weir_facts_is_unretired(facts, fin))
+            continue;
+        weir_conclude(verdict, WEIR_CAUSE_UNSIGNALLED, rank, half.state);
+        weir_say(verdict,
+                 "Rank %u's close ends only when its FINs to rank %d complete, and no completion "
+                 "is due.",
+                 rank, peer);
+        weir_cite(verdict, rank, weir_mark_of(fin),
+                  "This FIN asked for no completion, and no later post did.");
+        return true;
+    }
     weir_conclude(verdict, WEIR_CAUSE_NEVER_RETRIED, rank, half.state);
     weir_say(verdict,
              "Rank %u has had both of rank %d's FINs, and waits for no completion, but has not %s.",

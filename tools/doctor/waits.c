@@ -180,6 +180,32 @@ static void explain_chain(const struct weir_facts *facts, struct weir_verdict *v
             cite_edge(facts, verdict, edges[rank]);
 }
 
+/* A receive that has its message, a close and a one-sided operation are not parked. Only their
+ * calls show them, so a rank that is blocked with nothing parked may be in one of those. */
+static bool explain_unseen_wait(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    g_autofree bool *is_parked = g_new0(bool, facts->info->ranks);
+    WEIR_EACH (struct weir_record, park, facts->parked)
+        is_parked[park->rank] |=
+            weir_is_awaited(facts, park) || park->park.waiter == WEIR_WAITER_OUTBOX;
+    for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
+        const struct weir_record *program = &facts->ranks[rank].program;
+        if (is_parked[rank] || weir_rank_is_whole(facts, rank, 1) ||
+            weir_rank_activity(&facts->ranks[rank]) != WEIR_WAITING)
+            continue;
+        weir_blame(verdict, rank);
+        weir_say(verdict,
+                 "Rank %u is blocked, and the records that would say for what are gone: it may be "
+                 "a message that nobody sends, or an operation that its transport never ended. Run "
+                 "it again with trace=full.",
+                 rank);
+        weir_cite(verdict, rank, weir_mark_of(program),
+                  "Rank %u is blocked (%s), with nothing parked.", rank, program->program.label);
+        return true;
+    }
+    return false;
+}
+
 /* With active messages alone, the transport cannot know who is meant to send. */
 static bool explain_bare_waits(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
@@ -243,10 +269,12 @@ bool weir_find_application_wait(const struct weir_facts *facts, struct weir_verd
 {
     const struct weir_record **edges = edges_of(facts);
     int64_t circle = find_circle(edges, facts->info->ranks);
-    bool finished = false, found = true;
+    bool finished = false, found = true, unseen = false;
     const struct weir_record *dead_end = find_dead_end(facts, edges, &finished);
     if (circle >= 0)
         explain_circle(facts, verdict, edges, (uint32_t)circle);
+    else if (!finished && explain_unseen_wait(facts, verdict))
+        unseen = true;
     else if (facts->refusals->len && !finished)
         found = false; /* The chain may end at a rank that a refusal holds up. */
     else if (dead_end)
@@ -256,7 +284,9 @@ bool weir_find_application_wait(const struct weir_facts *facts, struct weir_verd
     else
         found = explain_bare_waits(facts, verdict);
     g_free(edges);
-    if (found)
+    if (found && !unseen) {
         verdict->cause = WEIR_CAUSE_APPLICATION_WAIT;
+        weir_say_unchecked(verdict, facts, "a message or an operation");
+    }
     return found;
 }
