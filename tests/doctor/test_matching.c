@@ -170,6 +170,17 @@ STORY(eager_message_that_vanishes)
     expect(job, "deadlock application-wait", 0, "nobody is sending");
 }
 
+STORY(like_messages_that_come_again)
+{
+    for (uint32_t number = 0; number < 2; number++) /* Refused, and dropped behind that. */
+        tell(job, 0, (struct weir_envelope){WEIR_MESSAGE_EAGER, .number = number});
+    for (uint32_t number = 0; number < 2; number++) {
+        tell(job, 0, (struct weir_envelope){WEIR_MESSAGE_EAGER, .number = number});
+        report(job, WEIR_EVENT_PUT, 7 + number);
+    }
+    expect(job, "deadlock application-wait", 0, "nobody is sending");
+}
+
 STORY(event_slot_held_by_no_event)
 {
     job->common = (struct weir_owner){&job->forge->rank[1], WEIR_NO_PEER, .lane = WEIR_NO_LANE};
@@ -337,6 +348,7 @@ int main(int argc, char **argv)
     ADD(receive_that_begins_and_never_ends);
     ADD(pull_that_brings_nothing);
     ADD(eager_message_that_vanishes);
+    ADD(like_messages_that_come_again);
     ADD(event_slot_held_by_no_event);
     ADD(close_that_is_never_reported);
     ADD(resend_under_another_number);

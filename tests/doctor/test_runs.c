@@ -83,6 +83,10 @@ static const struct story {
      "ranks 2\nset overflow_bytes=1k\nrank 0:\nrepeat 20\nisend 1 64 tag=1\nend\nsend 1 8 "
      "tag=2\nrank 1: recv 0 8 tag=2\n",
      "deadlock overflow-full", 1, "waits in a receive of 8 B from rank 0 (tag 2)"},
+    {"cycle-after-resends",
+     "ranks 2\nset overflow_bytes=200\nrank 0:\nrepeat 8\nisend 1 64\nend\nrecv 1 8\nrank 1:\npoll "
+     "1ms\nrepeat 8\nirecv 0 64\nend\nwait\nrecv 0 8\n",
+     "deadlock application-wait", 0, "a cycle of 2 ranks"},
     {"head-to-head", "ranks 2\nrank all:\nsend next 1MiB\nrecv prev 1MiB\n",
      "deadlock application-wait", 0,
      "Rank 0 waits for rank 1 to receive, and rank 1 waits for rank 0 to receive"},

@@ -23,18 +23,23 @@ static void forget_arrivals(GQueue *arrivals, const struct weir_record *record,
     }
 }
 
+/* Messages are accepted in the order of their numbers. They need not arrive in it: the two paths
+ * overtake each other, and those behind a refused one are dropped and come again. */
 static void settle_arrival(GQueue *arrivals, const struct weir_record *record, uint64_t length,
                            uint64_t match_bits)
 {
+    GList *first = NULL;
     for (GList *link = arrivals->head; link; link = link->next) {
-        const struct arrival *arrival = link->data;
+        const struct arrival *arrival = link->data, *best = first ? first->data : NULL;
         if (weir_is_about(&arrival->record, record->rank, record->peer) &&
-            arrival->length == length && arrival->match_bits == match_bits) {
-            g_free(link->data);
-            g_queue_delete_link(arrivals, link);
-            return;
-        }
+            arrival->length == length && arrival->match_bits == match_bits &&
+            (!best || (int32_t)(arrival->number - best->number) < 0))
+            first = link;
     }
+    if (!first)
+        return;
+    g_free(first->data);
+    g_queue_delete_link(arrivals, first);
 }
 
 /* An eager message is matched, or kept, or refused and sent again, or lost with its connection. */
