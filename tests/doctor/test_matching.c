@@ -172,6 +172,7 @@ STORY(eager_message_that_vanishes)
 
 STORY(like_messages_that_come_again)
 {
+    weir_account_issue(&job->accounts[0][WEIR_LEDGER_SEND_SLOTS], 2);
     for (uint32_t number = 0; number < 2; number++) /* Refused, and dropped behind that. */
         tell(job, 0, (struct weir_envelope){WEIR_MESSAGE_EAGER, .number = number});
     for (uint32_t number = 0; number < 2; number++) {

@@ -184,13 +184,14 @@ static void explain_chain(const struct weir_facts *facts, struct weir_verdict *v
  * calls show them, so a rank that is blocked with nothing parked may be in one of those. */
 static bool explain_unseen_wait(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
-    g_autofree bool *is_parked = g_new0(bool, facts->info->ranks);
+    g_autoptr(GHashTable) parked = g_hash_table_new(NULL, NULL); /* Ranks. */
     WEIR_EACH (struct weir_record, park, facts->parked)
-        is_parked[park->rank] |=
-            weir_is_awaited(facts, park) || park->park.waiter == WEIR_WAITER_OUTBOX;
+        if (weir_is_awaited(facts, park) || park->park.waiter == WEIR_WAITER_OUTBOX)
+            g_hash_table_add(parked, GUINT_TO_POINTER(park->rank));
     for (uint32_t rank = 0; rank < facts->info->ranks; rank++) {
         const struct weir_record *program = &facts->ranks[rank].program;
-        if (is_parked[rank] || weir_rank_is_whole(facts, rank, 1) ||
+        if (g_hash_table_contains(parked, GUINT_TO_POINTER(rank)) ||
+            weir_rank_is_whole(facts, rank, 1) ||
             weir_rank_activity(&facts->ranks[rank]) != WEIR_WAITING)
             continue;
         weir_blame(verdict, rank);
