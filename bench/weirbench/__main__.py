@@ -27,7 +27,7 @@ NAMES = [*GROUPS, "counts"]
 
 def main() -> int:
     parser = argparse.ArgumentParser("bench/run", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5, help="how often to measure each (default 5)")
+    parser.add_argument("--rounds", type=int, default=9, help="how often to measure each (default 9)")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"only these, of: {' '.join(NAMES)}")
     options = parser.parse_args()
     if options.rounds < 1 or not set(options.groups) <= set(NAMES):

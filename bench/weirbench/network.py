@@ -34,10 +34,13 @@ EXEC = f"weir exec --fabric bench-{os.getpid()} --"
 def ofi(rounds: int) -> list[Row]:
     ours = "bench-messages latency 8 10000 --nic ofi --set trace="
     got = take_turns({"off": lambda: result(ours + "off"), "flight": lambda: result(ours + "flight"),
+                      "seldom": lambda: result(ours + "flight --set send_slots=128 --set signal_every=64"),
                       "fi_pingpong": lambda: fi_pingpong_us(10000)}, TURNS_PER_ROUND * rounds)
     what = "8 B latency on ofi/tcp, `flight`"
     return [Row(what, "us", got["flight"], "`trace=off`", got["off"], at_most=1.03),
-            Row(what, "us", got["flight"], "fi_pingpong", got["fi_pingpong"], at_most=1.10)]
+            Row(what, "us", got["flight"], "fi_pingpong", got["fi_pingpong"], at_most=1.10),
+            Row("The same, with `send_slots=128 signal_every=64`", "us", got["seldom"], "fi_pingpong",
+                got["fi_pingpong"], at_most=1.10)]
 
 
 def mpi(rounds: int) -> list[Row]:

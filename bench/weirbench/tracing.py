@@ -44,11 +44,18 @@ def lttng_ns(prefix: str, home: str, mode: str) -> float:
         shutil.rmtree(f"{home}/events", ignore_errors=True)
 
 
+def weir_ns(home: str, mode: str) -> float:
+    try:
+        return result(f"bench-records {home}/{mode}.wtz {mode} records")
+    finally:
+        shutil.rmtree("records", ignore_errors=True)
+
+
 def compare(prefix: str, home: str, mode: str, rounds: int, times_cheaper: int) -> Row:
     output(f"bench-messages latency 8 200 --set trace={mode}")
     output(f"weir pack run.trace -o {home}/{mode}.wtz")
     os.chmod(f"{home}/{mode}.wtz", 0o644)
-    got = take_turns({"weir": lambda: result(f"bench-records {home}/{mode}.wtz {mode} records"),
+    got = take_turns({"weir": lambda: weir_ns(home, mode),
                       "lttng": lambda: lttng_ns(prefix, home, mode)}, rounds)
     return Row(f"Recording one message, `{mode}`", "ns", got["weir"], "LTTng-UST", got["lttng"],
                at_most=1 / times_cheaper)
