@@ -254,7 +254,7 @@ int weir_cm_complete(struct weir_cm_id *id, int result)
         return weir_cm_leave(result);
     weir_cm_event_release(id);
     weir_cm_leave(0);
-    if (rdma_get_cm_event(id->id.channel, &id->id.event))
+    if (rdma_get_cm_event(id->id.channel, &id->id.event) || !id->id.event)
         return -1;
     const struct rdma_cm_event *event = id->id.event;
     return rdma_seterrno(event->event == RDMA_CM_EVENT_REJECTED ? ECONNREFUSED

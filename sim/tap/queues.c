@@ -192,14 +192,15 @@ static union ibv_gid gid_of(struct ibv_context *context, uint8_t port, int index
 static bool find_address(struct ibv_qp *qp, const struct ibv_qp_attr *attr, int mask,
                          struct weir_watch_address *own)
 {
-    const struct ibv_ah_attr *path = mask & IBV_QP_AV ? &attr->ah_attr : NULL;
-    if (!path && !(mask & IBV_QP_PORT && qp->qp_type == IBV_QPT_UD))
+    const struct ibv_ah_attr *path = &attr->ah_attr;
+    bool has_path = mask & IBV_QP_AV;
+    if (!has_path && !(mask & IBV_QP_PORT && qp->qp_type == IBV_QPT_UD))
         return false;
     int saved = errno;
-    uint8_t port = path ? path->port_num : attr->port_num;
+    uint8_t port = has_path ? path->port_num : attr->port_num;
     own->lid = lid_of(qp->context, port);
-    own->lid |= own->lid && path ? path->src_path_bits : 0;
-    own->gid = gid_of(qp->context, port, path && path->is_global ? path->grh.sgid_index : 0);
+    own->lid |= own->lid && has_path ? path->src_path_bits : 0;
+    own->gid = gid_of(qp->context, port, has_path && path->is_global ? path->grh.sgid_index : 0);
     errno = saved;
     return true;
 }

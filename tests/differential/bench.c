@@ -46,7 +46,7 @@ void bench_start(uint64_t seed)
     next_story = seed << 32;
 }
 
-static void end_open(struct end *end, const struct bench *bench, bool srq)
+static void end_open(struct end *end, struct bench *bench, bool srq)
 {
     MUST(end->memory = aligned_alloc(SLOT, BYTES));
     uint8_t salt = draw(256);

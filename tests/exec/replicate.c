@@ -16,7 +16,7 @@ enum {
 
 static void primary(struct host *host, struct channel *control, struct channel *bulk, bool mended)
 {
-    for (uint8_t block = 1; block <= BLOCKS; block++) {
+    for (int block = 1; block <= BLOCKS; block++) {
         memset(host->memory, block, BLOCK_BYTES);
         host->memory[WORD_AT] = block;
         post_receive(control, ANSWER_AT, 1);

@@ -227,12 +227,9 @@ static void add_up_unexpected(uint64_t *most_held, const GPtrArray *parks)
             most_held[park->rank] += WEIR_UNEXPECTED_HEADER_BYTES + park->park.length;
 }
 
-/* An unexpected message holds its header and at most its data, and nothing else holds any. */
-static bool find_in_overflow(const struct weir_facts *facts, struct weir_verdict *verdict)
+static bool find_beyond(const uint64_t *most_held, const struct weir_facts *facts,
+                        struct weir_verdict *verdict)
 {
-    g_autofree uint64_t *most_held = g_new0(uint64_t, facts->info->ranks);
-    add_up_unexpected(most_held, facts->parked);
-    add_up_unexpected(most_held, facts->abandoned);
     WEIR_EACH (struct weir_record, memory, facts->ledgers) {
         const struct weir_rank_facts *rank = &facts->ranks[memory->rank];
         const struct weir_credit_record *bytes = &memory->credit;
@@ -252,6 +249,17 @@ static bool find_in_overflow(const struct weir_facts *facts, struct weir_verdict
         return true;
     }
     return false;
+}
+
+/* An unexpected message holds its header and at most its data, and nothing else holds any. */
+static bool find_in_overflow(const struct weir_facts *facts, struct weir_verdict *verdict)
+{
+    uint64_t *most_held = g_new0(uint64_t, facts->info->ranks);
+    add_up_unexpected(most_held, facts->parked);
+    add_up_unexpected(most_held, facts->abandoned);
+    bool found = find_beyond(most_held, facts, verdict);
+    g_free(most_held);
+    return found;
 }
 
 bool weir_find_leak(const struct weir_facts *facts, struct weir_verdict *verdict)

@@ -31,7 +31,7 @@ static bool is_progress(const struct weir_record *record)
 static uint64_t measure(const struct weir_trace *trace)
 {
     uint32_t ranks = weir_trace_info(trace)->ranks;
-    g_autofree uint64_t *latest = g_new0(uint64_t, ranks);
+    uint64_t *latest = g_new0(uint64_t, ranks);
     struct weir_cursor *cursor = weir_cursor_new(trace);
     for (const struct weir_moment *moment; (moment = weir_cursor_next(cursor));)
         if (is_progress(&moment->record))
@@ -40,6 +40,7 @@ static uint64_t measure(const struct weir_trace *trace)
     uint64_t sum = 0;
     for (uint32_t rank = 0; rank < ranks; rank++)
         sum += latest[rank];
+    g_free(latest);
     return sum;
 }
 

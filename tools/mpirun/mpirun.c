@@ -92,11 +92,11 @@ int weir_mpirun(struct weir_exec_plan *plan, char **arguments)
 {
     struct weir_error error;
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *mpirun = NULL;
     complete(plan);
-    if (check(plan, arguments, &error) != WEIR_OK ||
-        tell_ranks(plan, variables, &error) != WEIR_OK ||
-        !(mpirun = weir_program_find("mpirun", &error)))
+    if (check(plan, arguments, &error) != WEIR_OK || tell_ranks(plan, variables, &error) != WEIR_OK)
+        return weir_cli_fail(&error);
+    g_autofree char *mpirun = weir_program_find("mpirun", &error);
+    if (!mpirun)
         return weir_cli_fail(&error);
     g_ptr_array_add(variables, NULL);
     plan->variables = (char **)variables->pdata;

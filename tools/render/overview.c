@@ -96,7 +96,7 @@ void weir_overview_take(struct weir_overview *overview, const struct weir_trace 
     g_autoptr(GTree) waits = g_tree_new_full(compare_waiters, NULL, g_free, NULL);
     const struct weir_trace_info *info = weir_trace_info(trace);
     overview->programs = g_new0(struct weir_record, info->ranks);
-    g_autofree uint64_t *last_seq = g_new0(uint64_t, info->ranks);
+    uint64_t *last_seq = g_new0(uint64_t, info->ranks);
     for (uint32_t rank = 0; rank < info->ranks; rank++)
         overview->lacks_records |= !info->rank[rank].present || info->rank[rank].facts_lost;
     struct weir_cursor *cursor = weir_cursor_new(trace);
@@ -114,6 +114,7 @@ void weir_overview_take(struct weir_overview *overview, const struct weir_trace 
             note_flow(flows, record, record->t >= filter->from_ns);
     }
     weir_cursor_free(cursor);
+    g_free(last_seq);
 
     g_tree_foreach(waits, collect_wait, overview->waits);
     for (guint i = 0; i < overview->waits->len; i++) {

@@ -302,7 +302,7 @@ enum weir_status weir_story_choose(struct weir_story *story, const struct weir_c
         return WEIR_ERR_INVALID;
     story->ending = weir_story_ending(story, filter->to_ns);
     bool windowed = filter->from_ns || filter->to_ns != UINT64_MAX;
-    g_autofree struct teller *teller = g_new(struct teller, 1);
+    struct teller *teller = g_new(struct teller, 1);
     struct span spans[SPANS] = {{0}};
     tell(teller, story, filter, NULL);
     choose_spans(spans, teller,
@@ -311,6 +311,7 @@ enum weir_status weir_story_choose(struct weir_story *story, const struct weir_c
                               : room,
                  windowed || plan->events);
     tell(teller, story, filter, spans);
+    g_free(teller);
     return WEIR_OK;
 }
 

@@ -137,7 +137,6 @@ const struct weir_record *weir_post_matcher_feed(struct weir_post_matcher *match
                                   : NULL;
     if (record->wc.status != WEIR_WC_OK)
         return NULL;
-    return take(matcher,
-                (struct line_key){other_end(matcher, qp, record, record->wc.source), qp, made},
-                &record->wc);
+    const struct weir_traced_queue *sender = other_end(matcher, qp, record, record->wc.source);
+    return sender ? take(matcher, (struct line_key){sender, qp, made}, &record->wc) : NULL;
 }

@@ -78,7 +78,7 @@ char *weir_view_machine_svg(const struct weir_reel *reel, uint8_t machine, struc
     const struct weir_dictionary_machine *about =
         &weir_trace_dictionary(reel->trace)->machines[machine];
     size_t states = MIN(about->states.count, STATES);
-    g_autofree struct ways *ways = find_ways(reel, machine);
+    struct ways *ways = find_ways(reel, machine);
     g_autoptr(GString) dot = g_string_new(
         "digraph machine {\n"
         "graph [bgcolor=transparent, pad=0.05, nodesep=0.15, ranksep=0.12];\n"
@@ -100,5 +100,6 @@ char *weir_view_machine_svg(const struct weir_reel *reel, uint8_t machine, struc
             put_triggers(dot, &about->triggers, ways->on[from][to]);
         }
     }
+    g_free(ways);
     return weir_graph_svg(g_string_append(dot, "}\n")->str, error);
 }

@@ -110,8 +110,8 @@ static void tell_lack(struct weir_telling *telling, const struct weir_park_recor
 static const char *lesson_of_lack(unsigned lacks)
 {
     static const char *const lessons[] = {
-        [WEIR_LACKS_BALANCE] = "this is back-pressure, and no fault so long as what it lacks is on "
-                               "its way. If that never comes, it is a hang",
+        [WEIR_LACKS_BALANCE] = ("this is back-pressure, and no fault so long as what it lacks is "
+                                "on its way. If that never comes, it is a hang"),
         [WEIR_LACKS_CONNECTION] = "ranks connect on first use, and operations queue meanwhile",
         [WEIR_LACKS_MESSAGE] =
             "this wait is the program's own: only the peer's program can end it, by sending",

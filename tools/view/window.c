@@ -18,7 +18,7 @@ static GArray *survey(struct weir_window *window, const struct weir_trace *trace
                       const struct weir_verdict *verdict)
 {
     GArray *cited = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autofree uint64_t *last_seq = g_new0(uint64_t, weir_trace_info(trace)->ranks);
+    uint64_t *last_seq = g_new0(uint64_t, weir_trace_info(trace)->ranks);
     struct weir_cursor *cursor = weir_cursor_new(trace);
     for (const struct weir_moment *moment; (moment = weir_cursor_next(cursor)); window->total++) {
         uint32_t rank = moment->record.rank;
@@ -32,6 +32,7 @@ static GArray *survey(struct weir_window *window, const struct weir_trace *trace
         window->passed++;
     }
     weir_cursor_free(cursor);
+    g_free(last_seq);
     return cited;
 }
 

@@ -83,6 +83,7 @@ void compute(void)
                 MPI_Iprobe(MPI_ANY_SOURCE, 1, WORLD, buffer, MPI_STATUS_IGNORE);
         for (int i = 0; rank == 1 && i < count; i++)
             MPI_Recv(buffer, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it ignores the count. */
         MPI_Waitall(rank == 0 ? count : 0, requests, MPI_STATUSES_IGNORE);
         MPI_Barrier(WORLD);
     }
