@@ -17,7 +17,8 @@ has_refused() {
 
 # call BYTES REASON
 call() {
-    printf '%b' "$1" >"/dev/tcp/127.0.0.1/${notice#* }"
+    printf '%b' "$1" >bytes # printf would write each line apart, and could be hung up on between them.
+    cat bytes >"/dev/tcp/127.0.0.1/${notice#* }"
     eventually has_refused "$2"
 }
 
