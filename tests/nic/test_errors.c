@@ -101,7 +101,10 @@ static void test_rights_are_needed_on_region_and_qp(void)
         g_autoptr(Rig) by_qp = with_receive();
         by_qp->b.attr.qp_access_flags &= ~cases[i].right;
         g_assert_cmpint(rig_move(&by_qp->b, IBV_QPS_RTS, IBV_QP_ACCESS_FLAGS, NULL), ==, 0);
-        expect(by_qp, work, invalid, ", and lacks REMOTE_");
+        g_autofree char *lack =
+            g_strdup_printf("qp_access_flags is %#x, and lacks %s", by_qp->b.attr.qp_access_flags,
+                            strstr(cases[i].words, "REMOTE_"));
+        expect(by_qp, work, invalid, lack);
 
         g_autoptr(Rig) by_region = with_receive();
         work.rkey = rig_register(&by_region->b, RIG_PD, RIG_RIGHTS & ~cases[i].right);
