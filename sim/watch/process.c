@@ -7,10 +7,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "base/units.h"
+#include "base/posix.h"
 #include "record/watching.h"
 #include "watch/inside.h"
 
@@ -29,16 +28,9 @@ static _Thread_local struct {
     uint64_t post_began; /* Or 0. */
 } thread;
 
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * WEIR_SECOND + (uint64_t)now.tv_nsec;
-}
-
 static uint64_t host_now_ns(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    return weir_clock_read_ns(CLOCK_MONOTONIC);
 }
 
 /* Until a device is open we do not know which clock to read, so records are stamped 0. */
@@ -261,7 +253,7 @@ static void adopt_clock(const struct weir_watch_device *device)
     weir_watch.simulated = device->simulated;
     header->flags |= (device->simulated ? WEIR_FILE_SIMULATED : 0) |
                      (device->virtual_time ? WEIR_FILE_VIRTUAL_TIME : 0);
-    header->wall_ns = read_clock(CLOCK_REALTIME);
+    header->wall_ns = weir_clock_read_ns(CLOCK_REALTIME);
     tell_time();
 }
 

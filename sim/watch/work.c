@@ -9,9 +9,8 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
-#include "base/units.h"
+#include "base/posix.h"
 #include "watch/inside.h"
 
 enum {
@@ -315,9 +314,7 @@ static uint64_t roughly_now(void)
 {
     if (weir_watch.simulated)
         return weir_watch.now_ns();
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (uint64_t)now.tv_sec * WEIR_SECOND + (uint64_t)now.tv_nsec;
+    return weir_clock_read_ns(CLOCK_MONOTONIC_COARSE);
 }
 
 static void say_empty(struct weir_watched_cq *cq)
