@@ -63,6 +63,8 @@ static void note_step(const struct weir_moment *moment, void *user)
 
 static const struct weir_record *first_unended(const struct weir_facts *facts)
 {
+    if (!weir_all_have_polled(facts))
+        return NULL;
     g_autoptr(GPtrArray) calls = weir_promises_unended(facts->promises);
     g_autoptr(GHashTable) queues = index_queues(facts);
     const struct weir_record *first = NULL;
@@ -70,7 +72,7 @@ static const struct weir_record *first_unended(const struct weir_facts *facts)
         if (comes_before(call, first) && weir_rank_is_accountable(facts, call->rank, call->seq) &&
             !weir_facts_call_waits(facts, call) && !weir_latest_find(queues, way_of(call)))
             first = call;
-    return weir_all_have_polled(facts) ? first : NULL;
+    return first;
 }
 
 /* The last step of an operation that has begun, and that neither ends nor waits. */

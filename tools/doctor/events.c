@@ -26,11 +26,9 @@ static bool is_poll_of(const struct event_queue *queue, const struct weir_record
 static void note_private(const struct weir_moment *moment, void *user)
 {
     struct event_queue *queue = user;
-    if (!is_poll_of(queue, &moment->record) || !moment->record.call.id)
-        return;
-    uint64_t *id = g_new(uint64_t, 1);
-    *id = moment->record.call.id;
-    g_hash_table_add(queue->private_ids, id);
+    const uint64_t *id = &moment->record.call.id;
+    if (is_poll_of(queue, &moment->record) && *id)
+        g_hash_table_add(queue->private_ids, g_memdup2(id, sizeof *id));
 }
 
 static void take_event(struct event_queue *queue, const struct weir_record *poll)
@@ -60,13 +58,10 @@ static void note_queue(const struct weir_moment *moment, void *user)
     if (!frees && !queue->first_unpaid.seq)
         queue->first_unpaid = queue->unpaid;
     queue->unpaid.seq = 0;
-    if (record->kind == WEIR_KIND_EVENT && !record->event.quiet && record->event.queue == id) {
-        struct weir_record *event = g_new(struct weir_record, 1);
-        *event = *record;
-        g_queue_push_tail(&queue->events, event);
-    } else if (is_poll_of(queue, record)) {
+    if (record->kind == WEIR_KIND_EVENT && !record->event.quiet && record->event.queue == id)
+        g_queue_push_tail(&queue->events, g_memdup2(record, sizeof *record));
+    else if (is_poll_of(queue, record))
         take_event(queue, record);
-    }
 }
 
 static bool explain_lost_slots(const struct weir_facts *facts, struct weir_verdict *verdict,
@@ -100,10 +95,12 @@ static bool explain_lost_slots(const struct weir_facts *facts, struct weir_verdi
 
 bool weir_find_lost_event_slots(const struct weir_facts *facts, struct weir_verdict *verdict)
 {
+    if (!weir_all_have_polled(facts))
+        return false;
     int64_t examined = -1; /* The refusals come by rank. */
     WEIR_EACH (struct weir_record, park, facts->refusals) {
         if (park->park.ledger != WEIR_LEDGER_EVENT_SLOTS || park->rank == examined ||
-            !weir_rank_is_accountable(facts, park->rank, 1) || !weir_all_have_polled(facts))
+            !weir_rank_is_accountable(facts, park->rank, 1))
             continue;
         examined = park->rank;
         const struct weir_record *slots =
