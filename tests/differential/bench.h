@@ -47,7 +47,7 @@ struct request {
     struct ibv_sge sge[SGES + 1];
 };
 
-_Noreturn _Noreturn void bench_fail(const char *what, int line);
+_Noreturn void bench_fail(const char *what, int line);
 void bench_start(uint64_t seed);
 /* Below `count`, and the same on every machine. */
 uint32_t draw(uint32_t count);
